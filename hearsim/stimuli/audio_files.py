@@ -1,33 +1,32 @@
 """Reading one channel of an audio file."""
 
-import io
-import re
 from functools import lru_cache
 from typing import Literal
 
 import numpy as np
-import soundfile
 
 from hearsim.base.errors import InputError
 from hearsim.base.files import InputFile
 from hearsim.base.units import FloatArray, Index
+from hearsim.stimuli.audio_decoding import decode
 
 Channel = Index | Literal["left", "right"]
 
-# How libsndfile's log says that a WAV or AIFF file has fewer bytes of samples than it declares.
-_SHORTFALL = re.compile(r"(?:data|SSND) : (\d+) \(should be (\d+)\)")
-_UNKNOWN_LENGTH = 2**31 - 2**25  # programs that write to a pipe declare about 2 or 4 GiB
-_HEADER_BYTES = 128  # some count the header among the samples
+_SILENCE_S = 0.01
+"""Exact zeros that last this long are digital silence."""
+_SHORTEST_OFFSET_S = 0.05
+"""One period at 20 Hz. The mean of a shorter sound, such as a click, is part of what is heard."""
 
 
 def read_audio(file: InputFile, channel: Channel | None) -> tuple[FloatArray, int]:
-    """The samples, with full scale at 1, and their rate in Hz."""
-    try:
-        with soundfile.SoundFile(io.BytesIO(file.read())) as audio:
-            _check_complete(audio, file)
-            frames, rate_hz = audio.read(audio.frames, always_2d=True), audio.samplerate
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"cannot read {file.path} as audio: {error.error_string}") from None
+    """A recorded sound without its DC offset, with full scale at 1, and its rate in Hz."""
+    samples, rate_hz = read_samples(file, channel)
+    return without_dc(samples, rate_hz), rate_hz
+
+
+def read_samples(file: InputFile, channel: Channel | None) -> tuple[FloatArray, int]:
+    """The samples exactly as stored, with full scale at 1, and their rate in Hz."""
+    frames, rate_hz = decode(file)
     channels = frames.shape[1]
     if channel is None and channels > 1:
         raise InputError(
@@ -47,15 +46,23 @@ def read_audio(file: InputFile, channel: Channel | None) -> tuple[FloatArray, in
     return samples, rate_hz
 
 
-def _check_complete(audio: soundfile.SoundFile, file: InputFile) -> None:
-    if audio.frames >= _UNKNOWN_LENGTH:
-        raise InputError(f"{file.path} does not say how long it is; save it again as a file")
-    if found := _SHORTFALL.search(audio.extra_info):
-        declared, present = map(int, found.groups())
-        if present + _HEADER_BYTES < declared < _UNKNOWN_LENGTH:
-            raise InputError(
-                f"{file.path} is cut short: it has {present:,} of {declared:,} bytes of sound"
-            )
+def without_dc(samples: FloatArray, rate_hz: float) -> FloatArray:
+    """A copy in which each stretch of sound between digital silences has a mean of zero.
+
+    Padding that an editor added has no offset, so subtracting one mean would put DC into it.
+    """
+    is_zero = np.concatenate([[False], samples == 0, [False]])
+    zero_runs = np.flatnonzero(is_zero[1:] != is_zero[:-1]).reshape(-1, 2)
+    silences = zero_runs[zero_runs[:, 1] - zero_runs[:, 0] >= _SILENCE_S * rate_hz]
+    edges = [0, *silences.ravel().tolist(), len(samples)]
+    shortest = min(_SHORTEST_OFFSET_S * rate_hz, len(samples))
+    centred = samples.copy()
+    for start, stop in zip(edges[::2], edges[1::2], strict=True):
+        if stop - start >= max(shortest, 1):
+            stretch = centred[start:stop]
+            stretch -= stretch[0]  # a constant then becomes exactly zero, without rounding errors
+            stretch -= stretch.mean()
+    return centred
 
 
 decoded = lru_cache(maxsize=8)(read_audio)

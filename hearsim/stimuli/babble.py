@@ -8,7 +8,7 @@ import numpy as np
 
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.units import Count, Flag, FloatArray, IntArray, Positive
-from hearsim.stimuli.audio_files import Channel
+from hearsim.stimuli.audio_files import Channel, without_dc
 from hearsim.stimuli.corpus import Corpus, Folder, Item, Patterns, survey
 from hearsim.stimuli.shaping import fitted
 from hearsim.stimuli.sound import resample, rms, samples_in
@@ -87,7 +87,8 @@ class Babble(Source, Corpus):
             for index in generator.choice(len(talkers), self.talkers, replace=False):
                 first = int(generator.integers(talkers[index].starts[-1] - count + 1))
                 talkers[index].add_to(total, first - _MARGIN, rate_hz)
-            if total[_MARGIN:-_MARGIN].any():  # digital silence has no level, so it is drawn again
+            total[_MARGIN:-_MARGIN] = played = without_dc(total[_MARGIN:-_MARGIN], rate_hz)
+            if played.any():  # digital silence has no level, so it is drawn again
                 token = resample(total, rate_hz, stage.rate_hz)
                 token = token[round(_MARGIN * stage.rate_hz / rate_hz) :]
                 token = fitted(token, samples_in(self.duration_ms, stage.rate_hz))

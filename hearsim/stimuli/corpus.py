@@ -24,7 +24,7 @@ from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.files import InputFile, as_first_seen, resolved
 from hearsim.base.hashing import digest, digest_bytes
 from hearsim.base.units import FloatArray
-from hearsim.stimuli.audio_files import Channel, read_audio
+from hearsim.stimuli.audio_files import Channel, read_audio, read_samples, without_dc
 from hearsim.stimuli.shaping import fitted
 from hearsim.stimuli.sound import resample, rms
 
@@ -221,8 +221,8 @@ def read_items(
     for name, own in fields.items():
         file = folder.files[name]
         try:
-            samples, rate_hz = read_audio(file, channel)
-            if not samples.any():
+            samples, rate_hz = read_samples(file, channel)
+            if not without_dc(samples, rate_hz).any():
                 raise InputError(f"{file.path} is silent")
             key = digest_bytes(samples.tobytes())
             items.append(Item(name, own, file, channel, len(samples), rate_hz, key))

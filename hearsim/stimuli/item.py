@@ -9,7 +9,7 @@ from pydantic import Field, ValidationInfo, model_validator
 from hearsim.base.errors import ParameterError
 from hearsim.base.files import FilePath, InputFile
 from hearsim.base.units import FloatArray, Positive
-from hearsim.stimuli.audio_files import Channel
+from hearsim.stimuli.audio_files import Channel, without_dc
 from hearsim.stimuli.corpus import Item
 from hearsim.stimuli.recording import Recording, excerpt
 from hearsim.stimuli.shaping import ramped
@@ -58,7 +58,7 @@ class CorpusItem(Recording):
             return samples
         energy = np.concatenate([[0], np.cumsum(np.square(samples))])
         first = int(np.argmax(energy[count:] - energy[:-count]))
-        return samples[first : first + count]
+        return without_dc(samples[first : first + count], rate_hz)
 
     def check_body(self, rate_hz: float, start_ms: float) -> None:
         super().check_body(rate_hz, start_ms)

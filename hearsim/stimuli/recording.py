@@ -10,7 +10,7 @@ from pydantic import model_validator
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.files import FilePath, InputFile
 from hearsim.base.units import MAX_LEVEL_DB_SPL, OFF, Decibels, FloatArray, NonNegative, Positive
-from hearsim.stimuli.audio_files import Channel, decoded
+from hearsim.stimuli.audio_files import Channel, decoded, without_dc
 from hearsim.stimuli.shaping import fast_length, fitted
 from hearsim.stimuli.sound import resample, rms, samples_in
 from hearsim.stimuli.source import Source
@@ -19,7 +19,7 @@ from hearsim.stimuli.stimulus import Stage
 
 
 class Recording(Source):
-    """An audio file in any format that libsndfile reads, resampled as needed."""
+    """An audio file in any format that libsndfile reads, without its DC offset and resampled."""
 
     level_keys = (*Source.level_keys, "full_scale_db_spl")
 
@@ -78,10 +78,10 @@ class Recording(Source):
             )
 
     def _played(self) -> FloatArray:
-        """At the file's own rate."""
-        samples, rate_hz = decoded(self.path, self.channel)
-        first = samples_in(self.start_ms, rate_hz)
-        return samples[first : first + samples_in(self._needed_ms or self._file_ms, rate_hz)]
+        """The samples that are played, at the file's rate."""
+        rate_hz = decoded(self.path, self.channel)[1]
+        duration_ms = self._needed_ms or self._file_ms - self.start_ms
+        return excerpt(self.path, self.channel, self.start_ms, duration_ms, rate_hz)
 
     def unit_db_spl(self, rate_hz: float) -> float:
         if self.full_scale_db_spl is None:
@@ -107,12 +107,17 @@ class Recording(Source):
 def excerpt(
     file: InputFile, channel: Channel | None, start_ms: float, duration_ms: float, rate_hz: float
 ) -> FloatArray:
+    """Part of a recording at a rate, without the DC offset that this part has."""
     samples, file_rate_hz = decoded(file, channel)
     # A margin of whole seconds keeps the resampler's edges away and its samples on the same grid.
     from_s, to_s = max(0, int(start_ms / 1000) - 1), int((start_ms + duration_ms) / 1000) + 2
-    around = resample(samples[from_s * file_rate_hz : to_s * file_rate_hz], file_rate_hz, rate_hz)
-    first = samples_in(start_ms - 1000 * from_s, rate_hz)
-    return fitted(around[first:], samples_in(duration_ms, rate_hz))
+    around, lead_ms = samples[from_s * file_rate_hz : to_s * file_rate_hz], start_ms - 1000 * from_s
+    start, count = samples_in(lead_ms, file_rate_hz), samples_in(duration_ms, file_rate_hz)
+    if count < len(samples):  # an offset may drift within a file
+        before, played, after = np.split(around, [start, start + count])
+        around = np.concatenate([before, without_dc(played, file_rate_hz), after])
+    resampled = resample(around, file_rate_hz, rate_hz)
+    return fitted(resampled[samples_in(lead_ms, rate_hz) :], samples_in(duration_ms, rate_hz))
 
 
 @lru_cache(maxsize=256)

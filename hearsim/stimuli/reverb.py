@@ -12,7 +12,7 @@ from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.files import FilePath, InputFile
 from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray, NonNegative, Number
-from hearsim.stimuli.audio_files import Channel, decoded
+from hearsim.stimuli.audio_files import Channel, read_samples
 from hearsim.stimuli.shaping import fast_length, fitted
 from hearsim.stimuli.sound import resample, samples_in
 from hearsim.stimuli.stimulus import Stage, Stimulus
@@ -56,7 +56,7 @@ class Reverb(Stimulus):
                 raise ParameterError("channel", "picks one of an `impulse_response`; there is none")
             return self
         try:
-            if not decoded(self.impulse_response, self.channel)[0].any():
+            if not _response(self._room)[0].any():
                 raise InputError(f"{self.impulse_response.path} is silent")
         except InputError as error:
             raise ParameterError("impulse_response", str(error)) from None
@@ -93,7 +93,7 @@ def _energy(samples: FloatArray) -> float:
 @lru_cache(maxsize=8)
 def _response(room: _Room) -> tuple[FloatArray, int]:
     if isinstance(room, tuple):
-        return decoded(*room)
+        return read_samples(*room)  # the mean stays: it is the filter's gain at low frequencies
     count = samples_in(room, _DIFFUSE_RATE_HZ)
     response = Seed("room").generator().standard_normal(count) * np.logspace(0, -3, count)
     return response / math.sqrt(_energy(response)), _DIFFUSE_RATE_HZ

@@ -47,7 +47,9 @@ def test_excerpt_starts_on_time_and_has_the_level(write, sine, rate, line):
 
 def test_length_is_the_rounded_duration_at_awkward_rates(write):
     for frames in range(100, 112):
-        stimulus = Recording(path=write(f"{frames}.wav", np.ones(frames), 8000), level_db_spl=60)
+        stimulus = Recording(
+            path=write(f"{frames}.wav", np.sin(np.arange(frames)), 8000), level_db_spl=60
+        )
         assert len(stimulus.render().pascals) == round(frames * 12.5)
 
 
@@ -62,6 +64,8 @@ def test_downsampling_does_not_alias(write, sine):
         (np.ones((160, 2)), {}, "2 channels; choose one"),
         (np.ones(160), {"channel": "right"}, "no channel right"),
         (np.zeros(160), {}, "silent"),
+        (np.full(160, 0.1), {}, "silent"),
+        (np.r_[np.full(80, 0.1), np.arange(80) / 100], {"duration_ms": 4}, "silent"),
         (np.zeros(0), {}, "no samples"),
         (np.full(160, np.nan), {}, "not finite"),
         (np.ones(160), {"start_ms": 5, "duration_ms": 6}, "lasts 10 ms"),
@@ -101,15 +105,14 @@ def test_babble_has_n_different_talkers_at_equal_levels(pattern, talkers, rate, 
 
 
 def test_babble_of_one_is_an_unbroken_excerpt_from_anywhere(write, tmp_path):
-    ramp = np.arange(1, 4001.0)
-    write("a.wav", ramp)
+    write("a.wav", np.arange(4000.0) ** 2, subtype="DOUBLE")  # its slope tells the place
     stimulus, firsts = babble(folder=tmp_path, talkers=1), []
     for seed in range(50):
         token = stimulus.render(16_000, seed).pascals
-        step = (token[-1] - token[0]) / 1599
-        assert np.allclose(np.diff(token), step, rtol=1e-2)
-        firsts.append(token[0] / step)
-    assert 0.9 < min(firsts) < 300 < 2100 < max(firsts) < 2401.1
+        parabola = np.polyfit(np.arange(1600), token, 2)
+        assert np.allclose(np.polyval(parabola, np.arange(1600)), token, atol=1e-7)
+        firsts.append(parabola[1] / parabola[0] / 2)
+    assert -0.1 < min(firsts) < 300 < 2100 < max(firsts) < 2400.1
 
 
 def test_babble_is_fresh_unless_frozen(talkers):
@@ -221,23 +224,6 @@ def test_a_calibration_above_the_limit_is_refused_before_rendering(write, sine):
     assert Recording(path=path, full_scale_db_spl=150).render().level_db_spl < 128
     with pytest.raises(ValueError, match=r"full_scale_db_spl: gives 147.0 dB SPL"):
         Recording(path=path, full_scale_db_spl=170).check(100_000)
-
-
-@pytest.mark.parametrize("name", ["a.wav", "a.aiff"])
-def test_a_file_that_is_cut_short_is_refused(name, write, sine):
-    path = write(name, 0.1 * sine(1000), subtype="PCM_16")
-    path.write_bytes(path.read_bytes()[:8000])
-    with pytest.raises(ValueError, match="is cut short"):
-        Sound.read(path, level_db_spl=60)
-
-
-def test_files_that_were_written_to_a_pipe(write, sine):
-    wav, flac = (write(name, 0.1 * sine(1000), subtype="PCM_16") for name in ("a.wav", "a.flac"))
-    wav.write_bytes(wav.read_bytes()[:40] + b"\xff" * 4 + wav.read_bytes()[44:])
-    assert Sound.read(wav, level_db_spl=60).duration_ms == 500
-    flac.write_bytes(flac.read_bytes()[:22] + bytes(4) + flac.read_bytes()[26:])
-    with pytest.raises(ValueError, match="does not say how long it is"):
-        Sound.read(flac, level_db_spl=60)
 
 
 def test_a_room_without_a_file_decays_by_60_db_in_its_reverberation_time():
