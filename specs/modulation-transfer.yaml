@@ -3,7 +3,7 @@ name: modulation-transfer
 seed: 1
 
 conditions:
-  modulation_hz: [8, 32, 128, 512, 1024]
+  modulation_hz: [8, 32, 128, 256]
 
 stimulus:
   kind: am
@@ -14,7 +14,7 @@ stimulus:
 periphery: {kind: bruce2018, channels: 8, low_hz: 2000, high_hz: 8000, fibres: 400}
 
 observers:
-  template: {kind: template, bin_ms: 0.1}
+  template: {kind: template}
 
 procedure:
   kind: nafc

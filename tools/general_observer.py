@@ -14,7 +14,7 @@ _FINE = {"bin_ms": 0.1}  # so that all share one pass of the ear
 _OBSERVERS = {
     "general": {"kind": "general"},
     "distance": {"kind": "distance"},
-    "template": {"kind": "template", "pairs": 32, **_FINE},
+    "template": {"kind": "template", "modulation_q": None, "pairs": 32, **_FINE},
     "rate_place": {"kind": "rate_place", "pairs": 32, **_FINE},
     "general_unpractised": {"kind": "general", "pairs": 0},
     "distance_unpractised": {"kind": "distance", "pairs": 0},

@@ -1,14 +1,22 @@
 """The matched filter."""
 
-from typing import Literal, Self
+from collections.abc import Sequence
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from hearsim.base.seeds import Seed
+from hearsim.base.units import Positive
 from hearsim.observers.averaging import Average
 from hearsim.observers.learner import LearningObserver, added, weighted_sum
+from hearsim.observers.modulation_filters import efficiency, filtered
 from hearsim.observers.observer import Memory, Practice, ScoringObserver
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Periphery
+
+# The references of practice that are kept to measure their noise: all that fit, or the fewest.
+_KEPT_BYTES, _FEWEST_KEPT = 200_000_000, 16
 
 
 class Template(LearningObserver, ScoringObserver):
@@ -16,10 +24,15 @@ class Template(LearningObserver, ScoringObserver):
 
     The template is learned apart from the test trials, and what does not repeat between the
     pairs is removed from it. It has a length of 1, so the score is in the units of the response.
+    Fast changes of a channel's envelope are harder to hear than slow ones, as they are for people.
     On the periphery `waveform` this is the ideal detector of a known signal in white noise.
     """
 
     kind: Literal["template"] = "template"
+    modulation_q: Positive | None = 1.0
+    """The Q of the modulation filters whose noise masks a change in a channel's envelope. Above
+    5 Q Hz, sensitivity falls by 3 dB an octave. `null` leaves a plain matched filter, which has no
+    limit on temporal resolution but the ear's."""
 
     def in_fixed_unit(self) -> Self:
         return self
@@ -30,11 +43,31 @@ class Template(LearningObserver, ScoringObserver):
 
     def learn(self, practice: Practice) -> Memory:
         difference = Average()
+        references: list[NDArray[Any]] = []
         for pair in range(self.pairs):
-            target, reference = (self.attended(each).astype(np.float64) for each in practice(pair))
-            difference.add(added(target, -reference))
-        template = difference.denoised()
-        return {"template": template / (np.sqrt(np.square(template).sum()) or 1)}
+            responses = practice(pair)
+            target, reference = (self.attended(each) for each in responses)
+            difference.add(added(target.astype(np.float64), -reference.astype(np.float64)))
+            if pair < max(_FEWEST_KEPT, _KEPT_BYTES // reference.nbytes):
+                references.append(reference.copy())
+        share = np.ones(1)
+        if self.modulation_q:
+            cfs_hz, bin_ms = responses[0].cfs_hz, responses[0].bin_ms
+            share = efficiency(cfs_hz, difference.bins, bin_ms, self.modulation_q)
+        # The response is low-passed to this share of its power, and the template is matched to
+        # that. The filter alone would change no signal-to-noise ratio, so the noise that it takes
+        # out is put back, as much of it as the references have.
+        gains = np.sqrt(share)
+        template = difference.denoised(lambda each: filtered(each, gains))
+        template /= np.sqrt(np.square(template).sum()) or 1
+        removed = filtered(template, np.sqrt(1 - share))
+        noise = [weighted_sum(each, removed) for each in references]
+        noise_sd = np.std(noise, ddof=min(len(noise) - 1, 1))
+        return {"template": filtered(template, gains), "noise_sd": np.asarray(noise_sd)}
 
     def score(self, response: Neurogram, memory: Memory) -> float:
         return weighted_sum(self.attended(response), memory["template"])
+
+    def evidence(self, responses: Sequence[Neurogram], memory: Memory, seed: Seed) -> list[float]:
+        noise = memory.get("noise_sd", 0) * seed.generator().standard_normal(len(responses))
+        return list(map(float, super().evidence(responses, memory, seed) + noise))

@@ -60,7 +60,9 @@ def changes():
     yield "periodic", 0.08 * place * np.sin(2 * np.pi * time / 7.3)
 
 
-@pytest.mark.parametrize("observer", [Template(), AllInformation()], ids=lambda each: each.kind)
+@pytest.mark.parametrize(
+    "observer", [Template(modulation_q=None), AllInformation()], ids=lambda each: each.kind
+)
 @pytest.mark.parametrize(("name", "change"), list(changes()), ids=lambda each: str(each)[:8])
 def test_learning_from_noisy_spikes_comes_near_the_ideal(observer, name, change):
     reference = np.full((1, 32, 300), 0.5)
