@@ -1,8 +1,9 @@
 """The error of a fit over all values of its parameters, from the candidates simulated so far.
 
-The error is chi-square: each point's miss, squared, over the sum of its human and its simulation
-variance. The variances are those near the best values and hold for all, since otherwise a candidate
-would gain by being measured badly. A place gives each parameter as 0 to 1 between its bounds.
+Chi-square is each point's miss, squared, over the sum of its human and its simulation variance.
+The variances are those near the best values and hold for all, since otherwise a candidate would
+gain by being measured badly. The error, which guides the search and sets the intervals, is the same
+but for any `extra_variance`. A place gives each parameter as 0 to 1 between its bounds.
 """
 
 from collections.abc import Sequence
@@ -73,12 +74,23 @@ class Landscape:
         """For each of the `samples`, which are dense where the error is low."""
 
     def smoothed(self, places: FloatArray) -> FloatArray:
-        return self._chi_square(self._surface(places))
+        return self._error(self._surface(places))
 
     @cached_property
     def measured(self) -> FloatArray:
         """Each candidate's error as it was simulated."""
-        return self._chi_square(self.evaluations.values)
+        return self._error(self.evaluations.values)
+
+    def chi_square(self, values: FloatArray) -> FloatArray:
+        """Without `extra_variance`, so that it tests the fit. NaN if the people have no spread."""
+        variance = (self.human_variance + self.simulation_variance) * self.targets.copies
+        found = self.targets.misses(values) ** 2 @ (1 / variance)
+        return np.asarray(found if self.targets.has_spread else found * np.nan)
+
+    @property
+    def smoothed_values(self) -> FloatArray:
+        """Candidate by point."""
+        return self._surface(self.evaluations.places)
 
     @cached_property
     def candidates_excess(self) -> FloatArray:
@@ -104,15 +116,15 @@ class Landscape:
     def _at(self, place: FloatArray) -> float:
         return float(self.smoothed(place[None])[0])
 
-    def _chi_square(self, values: FloatArray) -> FloatArray:
+    def _error(self, values: FloatArray) -> FloatArray:
         return np.asarray(self.targets.misses(values) ** 2 @ (1 / self._variance))
 
     def _weigh(self) -> None:
         known, targets = self.evaluations, self.targets
         sampled, tried = self._surface(self.samples), self._surface(known.places)
         for _ in range(3):
-            fitted = sampled[np.argmin(self._chi_square(sampled))]
-            order = np.argsort(self._chi_square(tried))
+            fitted = sampled[np.argmin(self._error(sampled))]
+            order = np.argsort(self._error(tried))
             simulated = _typical(known.variances[order], known.censored[order], 2 * self.size + 3)
             if not np.isnan(known.trials).any():
                 between = np.median(known.variances / binomial_variance(known.values, known.trials))

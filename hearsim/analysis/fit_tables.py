@@ -49,8 +49,9 @@ def evaluations_table(
             **{name: [axis.value(float(at)) for at in own] for (name, axis), own in places},
             "rmse": targets.shown(rmse),
             "censored": (known.censored & ~targets.beyond_limit(known.values)).sum(axis=1),
-            "chi_square": landscape.measured,
-            "smoothed_chi_square": landscape.candidates_excess + landscape.least,
+            "chi_square": landscape.chi_square(known.values),
+            "smoothed_chi_square": landscape.chi_square(landscape.smoothed_values),
+            "excess": landscape.measured - landscape.least,
             "best": np.arange(len(rounds)) == landscape.best,
         }
     )
@@ -82,7 +83,7 @@ class Outcome:
                 "value": axis.value(float(at)),
                 "lower": axis.value(found.lower),
                 "upper": axis.value(found.upper),
-                "status": found.status,
+                "status": "bad_fit" if self._misfits else found.status,
                 "at_bound": found.at_bound,
                 "trades_with": ", ".join(names[other] for other in found.trades_with) or None,
                 "lowest_allowed": axis.low,
@@ -193,7 +194,9 @@ class Outcome:
         more = f"; and {len(points) - _NAMED} more" * (len(points) > _NAMED)
         return "; ".join(map(cell_name, rows)) + more
 
-    def _on_misfit(self) -> Iterator[tuple[str, str]]:
+    @cached_property
+    def _misfits(self) -> list[str]:
+        """Why the fit is bad; empty if it is not. Every table takes its verdict from this."""
         fitted, landscape, targets = self.summary.iloc[0], self.landscape, self.targets
         human, misses = targets.human[~self.held_out], self._misses[~self.held_out]
         causes = []
@@ -202,7 +205,7 @@ class Outcome:
         if fitted["p"] < P_MISFIT:
             causes.append(
                 f"it misses by more than noise explains (chi-square {fitted['chi_square']:.3g} on "
-                f"{fitted['df']:.3g} degrees of freedom, p < {P_MISFIT})"
+                f"{fitted['df']:.3g} df, p < {P_MISFIT})"
             )
         elif not targets.has_spread:
             # The people's noise can be no larger than all that their values vary by.
@@ -210,12 +213,13 @@ class Outcome:
             error = np.sum(misses**2 / (landscape.simulation_variance + most))
             if chi2.sf(error, max(landscape.df, 1)) < P_MISFIT:
                 causes.append("it misses by more than the people's values vary")
-        if causes:
+        return causes
+
+    def _on_misfit(self) -> Iterator[tuple[str, str]]:
+        landscape, targets = self.landscape, self.targets
+        if causes := ", and ".join(self._misfits):
             advice = "The intervals only say where the model is least wrong."
-            yield (
-                "bad_fit",
-                f"Even the best candidate fits badly: {', and '.join(causes)}. {advice}",
-            )
+            yield "bad_fit", f"Even the best candidate fits badly: {causes}. {advice}"
         if (lacking := self._lacking & self.held_out).any():
             where = self._named(targets.points[lacking])
             yield "bad_prediction", f"The best candidate has no threshold for the held-out {where}."
@@ -239,7 +243,7 @@ class Outcome:
                     yield status, text
             elif status == "unconstrained":
                 yield status, f"The data do not constrain {name}: nearly all its range fits."
-            elif status != "ok":
+            elif status.endswith("_limit"):
                 end = status.removesuffix("_limit")
                 yield status, f"The data give {name} only its {end} limit, {row[end]:g}."
             if row["at_bound"]:

@@ -16,7 +16,7 @@ from hearsim.report.canvas import Picture, Sheet, Style, paged
 from hearsim.report.findings import Findings
 from hearsim.report.labels import heading, short
 
-_EXCESS = "chi-square above the least"
+_EXCESS = "error above the least"
 _LEVELS = [0, 1, 4, 10, 30, 100, 300]
 _BEST: Style = {"marker": "*", "markersize": 12, "color": "#d55e00", "markeredgecolor": "white"}
 _TRIED: Style = {"marker": "o", "markersize": 4.5, "color": "black", "markeredgecolor": "white"}
@@ -87,9 +87,11 @@ def _draw_curve(axes: Axes, panel: pd.DataFrame, tried: pd.DataFrame, name: str)
     inside = panel.loc[panel["inside"], "x"]
     for end in (inside.min(), inside.max()):
         axes.axvline(end, **_EDGE)
-    near = tried.nsmallest(1, "smoothed_chi_square").iloc[0]
-    least = near["smoothed_chi_square"] - np.interp(near[name], panel["x"], panel["excess"])
-    _draw_tried(axes, tried, tried[name], tried["chi_square"] - least)
+    if "excess" not in tried:  # an earlier fit stored its errors as chi-squares
+        near = tried.nsmallest(1, "smoothed_chi_square").iloc[0]
+        least = near["smoothed_chi_square"] - np.interp(near[name], panel["x"], panel["excess"])
+        tried = tried.assign(excess=tried["chi_square"] - least)
+    _draw_tried(axes, tried, tried[name], tried["excess"])
     axes.set_yscale("symlog", linthresh=10)
     axes.yaxis.set_major_formatter("{x:g}")
     axes.set_ylabel(_EXCESS)

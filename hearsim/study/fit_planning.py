@@ -29,6 +29,7 @@ from hearsim.study.experiment import Experiment
 
 EVALUATION_COLUMNS = (
     *("evaluation", "round", "rmse", "censored", "chi_square", "smoothed_chi_square", "best"),
+    "excess",
 )
 POINT_COLUMNS = (
     *("role", "model", "status", "model_error", "human", "human_status", "human_error", "z"),

@@ -294,3 +294,17 @@ def test_a_mistake_has_its_line(spec, tmp_path):
         plan(write(spec, TEXT))
     with pytest.raises(hearsim.InputError, match="fit: is required"):
         plan(spec, ["fit=null"])
+
+
+@pytest.mark.parametrize("thresholds", [(17, 17, 17), (5, 17, 28)])
+def test_a_fit_has_one_verdict_and_one_chi_square(spec, fit, tmp_path, thresholds):
+    people(tmp_path, *thresholds)
+    found = fit(spec, set={f"fit.free.{THRESHOLD}": [8, 26], "fit.hold_out": "none"})
+    is_bad = len(set(thresholds)) > 1
+    assert found.fits_badly == is_bad
+    assert found.parameters.status.tolist() == ["bad_fit" if is_bad else "ok"]
+    assert set(found.remarks.topic) & {"unconstrained", "upper_limit", "lower_limit"} == set()
+    (chi_square,) = found.summary.chi_square
+    assert found.evaluations.query("best").chi_square.item() == pytest.approx(chi_square)
+    assert (found.points.z**2).sum() == pytest.approx(chi_square)
+    assert (f"chi-square {chi_square:.3g} " in " ".join(found.remarks.remark)) == is_bad
