@@ -22,6 +22,7 @@ Rows = NDArray[np.float32]
 MAX_BYTES = 4e9
 MAX_CPU_S = 3600.0
 _READ_VALUE_CPU_S = 5e-9
+_SEGMENTS = 10
 
 
 class Price(NamedTuple):
@@ -37,9 +38,10 @@ class Classifier(TrainedObserver, WindowedObserver):
     bin_ms: Positive = 10.0
     """The width of the time bins in which the ear's response is counted; for `mrcg` and `aim`,
     the hop between frames."""
-    input: Literal["frame", "mean", "whole"] = "mean"
-    """What is classified: each `frame` (time bin) by itself; the `mean` over time; or the `whole`
-    response, cut or continued with zeros to the length of the longest in training."""
+    input: Literal["segments", "frame", "mean", "whole"] = "segments"
+    """What is classified: the means of ten equal `segments` of the response; each `frame` (time
+    bin) by itself; the `mean` over time; or the `whole` response, cut or continued with zeros to
+    the length of the longest in training."""
 
     @property
     def framewise(self) -> bool:
@@ -93,7 +95,7 @@ class Classifier(TrainedObserver, WindowedObserver):
         types, channels, bins = shape
         bins = len(range(bins)[self.window_bins(self.bin_ms, bins)])
         rows = examples * (bins if self.framewise else 1)
-        values = types * channels * (bins if self.input == "whole" else 1)
+        values = types * channels * {"whole": bins, "segments": _SEGMENTS}.get(self.input, 1)
         return self._affordable_s(np.full(classes, rows / classes), values)
 
     def _affordable_s(self, class_rows: FloatArray, values: int) -> float:
@@ -112,7 +114,7 @@ class Classifier(TrainedObserver, WindowedObserver):
         return cpu_s
 
     def _part(self, response: Neurogram) -> Rows:
-        """Value x time bin; for the mean, there is one bin."""
+        """Value x time bin; for the mean and the segments, there is one bin."""
         attended = self.attended(response)
         if attended.shape[-1] == 0:
             raise ParameterError(
@@ -122,6 +124,8 @@ class Classifier(TrainedObserver, WindowedObserver):
         part = attended.reshape(-1, attended.shape[-1])
         if self.input == "mean":
             part = part.mean(axis=1, keepdims=True, dtype=float)
+        elif self.input == "segments":
+            part = _segment_means(part).reshape(-1, 1)
         if not np.isfinite(part).all():
             raise InputError("the response to be classified is not finite")
         return np.asarray(part, np.float32)
@@ -155,6 +159,16 @@ class Classifier(TrainedObserver, WindowedObserver):
             block = part.T if self.framewise else with_bins(part, bins).reshape(1, -1)
             rows[filled : (filled := filled + len(block))] = block
         return rows, labels, layout
+
+
+def _segment_means(part: NDArray[Any]) -> FloatArray:
+    """Value x segment. A bin that straddles two segments is shared between them."""
+    bins = part.shape[1]
+    edges = np.linspace(0, bins, _SEGMENTS + 1)
+    before = np.clip(edges[:, None] - np.arange(bins), 0, 1)
+    shares = np.diff(before, axis=0) * _SEGMENTS / bins
+    # Not BLAS, whose rounding depends on its number of threads.
+    return np.asarray(np.einsum("vb,sb->vs", part.astype(float), shares))
 
 
 def _layout(response: Neurogram) -> dict[str, NDArray[Any]]:

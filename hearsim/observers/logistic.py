@@ -18,8 +18,9 @@ class Logistic(Classifier):
     """Multinomial logistic regression with a ridge penalty. Scores are log probabilities."""
 
     kind: Literal["logistic"] = "logistic"
-    penalty: Annotated[Number, Field(ge=1e-6, le=1e9)] = 1.0
-    """This times half the squared weights is added to the summed log loss; scikit-learn's 1/C."""
+    penalty: Annotated[Number, Field(ge=1e-6, le=1e9)] | None = None
+    """This times half the squared weights is added to the summed log loss; scikit-learn's 1/C. If
+    not given, the number of values in an input, which is a C of 1 for inputs of length 1."""
 
     @property
     def draws_at_random(self) -> bool:
@@ -29,7 +30,7 @@ class Logistic(Classifier):
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import LogisticRegression
 
-        model = LogisticRegression(C=1 / self.penalty, max_iter=_MAX_STEPS)
+        model = LogisticRegression(C=1 / (self.penalty or rows.shape[1]), max_iter=_MAX_STEPS)
         with warnings.catch_warnings(action="error", category=ConvergenceWarning):
             try:
                 model.fit(rows.astype(float), labels)

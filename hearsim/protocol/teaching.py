@@ -1,10 +1,11 @@
 """From an observer's `training` to its lesson, with all that can be checked in advance."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from hearsim.base.errors import KeyPath, Mistakes, ParameterError, inside, suggest
+from hearsim.base.errors import InputError, KeyPath, Mistakes, ParameterError, inside, suggest
 from hearsim.base.files import InputFile
 from hearsim.base.hashing import digest
 from hearsim.observers.observer import Observer
@@ -18,6 +19,7 @@ from hearsim.protocol.names import Use, substitute, unescaped, uses
 from hearsim.protocol.sensation import check_sensation, filed_threshold_db_spl, sensation_parts
 from hearsim.protocol.slots import Slots
 from hearsim.protocol.training import Material, Training, outward, written_sets
+from hearsim.protocol.training_range import staircase_values
 from hearsim.stimuli.item import playing, plays_item
 from hearsim.stimuli.stimulus import Stimulus
 
@@ -78,15 +80,19 @@ class Teacher:
                 raise ParameterError((), f"{training.start} is not trained")
             if start:
                 observer.check_start(start.observer)
+
+        def check(samples: list[Stimulus]) -> None:
+            with inside(*slot.path):
+                for duration_ms in {sample.total_ms for sample in samples}:
+                    observer.check(periphery, duration_ms)
+
         sets = []
         materials: list[tuple[KeyPath, Material]]
         materials = [((*place, "sets", at), each) for at, each in enumerate(training.sets)]
         for path, each in (materials or [(place, training)]) * observer.needs_examples:
-            sounds, samples = self._set(each, path, values, procedure)
+            sounds, samples = self._set(each, path, values, procedure, check)
             filed = _check_heard(samples, sounds.path, periphery, listener_name)
-            with inside(*slot.path):
-                for duration_ms in {sample.total_ms for sample in samples}:
-                    observer.check(periphery, duration_ms)
+            check(samples)
             sets.append(replace(sounds, content_key=digest(sounds, filed)))
         return Lesson(
             slot.path,
@@ -128,9 +134,15 @@ class Teacher:
         return ear.at(None), profile.at(None), name
 
     def _set(
-        self, material: Material, place: KeyPath, values: Mapping[str, Any], procedure: Procedure
+        self,
+        material: Material,
+        place: KeyPath,
+        values: Mapping[str, Any],
+        procedure: Procedure,
+        check: Callable[[list[Stimulus]], None],
     ) -> tuple[SoundSet, list[Stimulus]]:
-        """The set, and enough of its stimuli to stand for all in checks."""
+        """The set, and enough of its stimuli to stand for all in checks. `check` raises an
+        InputError if the observer cannot judge such stimuli."""
         data = self._outline.stimulus if material.stimulus is None else material.stimulus
         path = ("stimulus",) if material.stimulus is None else (*place, "stimulus")
         outer = self._slots.scope.reads(data, material.conditions)
@@ -141,13 +153,30 @@ class Teacher:
         context = self._slots.stimulus_context(procedure)
         contrast_path = None if procedure.has_corpus else place
         sounds = SoundSet(path, data, context, fixed, levels, procedure.reference, 0, contrast_path)
+        if (variable := str(self._variable)) in levels.keys() - material.conditions.keys():
+            # A track stops at a value that cannot be played or judged, so those are left out.
+            more = []
+            for value in staircase_values(procedure):
+                with suppress(InputError):
+                    alone = replace(sounds, levels=levels | {variable: [value]})
+                    check(self._with_tokens(alone, material, place, procedure)[1])
+                    more.append(value)
+            if more:
+                spread = sorted({*levels[variable], *more})
+                sounds = replace(sounds, levels=levels | {variable: spread})
+        return self._with_tokens(sounds, material, place, procedure)
+
+    def _with_tokens(
+        self, sounds: SoundSet, material: Material, place: KeyPath, procedure: Procedure
+    ) -> tuple[SoundSet, list[Stimulus]]:
         if len(sounds) > MAX_COMBINATIONS:
             raise ParameterError(
                 (*place, "conditions"),
                 f"has {len(sounds):,} combinations; the limit is {MAX_COMBINATIONS:,}",
             )
         tokens = material.tokens or max(len(sounds), 1 if procedure.has_corpus else _FEWEST_PAIRS)
-        key = repr((path, data, fixed, levels, procedure.reference, tokens, id(context)))
+        written = sounds.path, sounds.data, sounds.fixed, sounds.levels, sounds.reference
+        key = repr((written, tokens, id(sounds.context)))
         if key not in self._sets:
             self._sets[key] = _checked(replace(sounds, tokens=tokens), procedure)
         return self._sets[key]

@@ -20,9 +20,9 @@ class Material(Parameters):
     stimulus: Section | None = None
     """By default the protocol's."""
     conditions: Section = {}
-    """Names with their values, all crossed and mixed in one training. The variable takes the
-    track's values unless it is listed here. Any other condition keeps the value of the cell that
-    is tested, so an observer is trained for each."""
+    """Names with their values, all crossed and mixed in one training. Unless it is listed
+    here, the variable takes the track's values, or up to nine over a staircase's range. Any other
+    condition keeps the value of the cell that is tested, so an observer is trained for each."""
     tokens: Annotated[Count, Field(le=MAX_TOKENS)] | None = None
     """In a detection task, the number of pairs of target and reference: by default one for each
     combination, and at least 200. In classification, how often each recording is played: by
