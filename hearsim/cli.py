@@ -49,6 +49,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _stop(
             1, "interrupted. Finished trials are stored; the same command goes on from there"
         )
+    except Exception as error:
+        from hearsim.base.plugin_errors import plugin_failure
+
+        if not (failure := plugin_failure(error)):
+            raise
+        return _stop(1, failure)
     return 0
 
 

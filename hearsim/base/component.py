@@ -131,6 +131,10 @@ class Component(Parameters):
             raise ParameterError((), f"needs a `kind`: {', '.join(sorted(kinds))}")
         if not isinstance(kind := data["kind"], str) or kind not in kinds:
             raise ParameterError("kind", f"unknown {cls.family} {kind!r}; {suggest(kind, kinds)}")
+        if unwritten := ", ".join(sorted(kinds[kind].__abstractmethods__)):
+            raise ParameterError(
+                "kind", f"the class {kinds[kind].__name__} must define {unwritten}"
+            )
         return kinds[kind]
 
 

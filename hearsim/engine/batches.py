@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from hearsim.base.errors import HearsimError
+from hearsim.base.plugin_errors import plugin_failure
 from hearsim.engine.cache import Arrays, Cache
 from hearsim.engine.node import Node, Workbench
 from hearsim.engine.threads import one_thread
@@ -80,6 +81,8 @@ class _Bench(Workbench):
 
 def _portable(error: Exception) -> Exception:
     """A copy that can go to other processes, with the traceback as a note."""
+    if failure := plugin_failure(error):
+        return failure
     try:
         copy: Exception = pickle.loads(pickle.dumps(error))
     except Exception:  # a class whose arguments are not those of its constructor

@@ -1,7 +1,10 @@
 """An observer's practice, apart from the test trials."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from hearsim.base.errors import InputError
 from hearsim.engine.booth import Booth
 from hearsim.engine.judging import trial_cost
 from hearsim.engine.setup import Setup
@@ -20,7 +23,9 @@ def practise(booth: Booth, setup: Setup) -> Memory:
     observer = setup.parts.observer
     if not isinstance(observer, ListeningObserver) or not observer.practice_pairs:
         return {}
-    return {name: np.asarray(array) for name, array in observer.learn(pair).items()}
+    if not isinstance(memory := observer.learn(pair), Mapping):
+        raise InputError(f"`learn` of the observer {observer.kind} must return a dict of arrays")
+    return {name: np.asarray(array) for name, array in memory.items()}
 
 
 def practice_s(setup: Setup) -> float:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hearsim.base.errors import InputError, Mistakes
+from hearsim.base.plugin_errors import plugin_failure
 from hearsim.base.seeds import Seed
 from hearsim.engine.judging import classify, judge
 from hearsim.engine.learning import recalled
@@ -29,6 +30,8 @@ class Failure(NamedTuple):
 
     @classmethod
     def of(cls, key: str, error: Exception) -> "Failure":
+        if failure := plugin_failure(error):
+            return cls(key, str(failure), False, "")
         bad_input = isinstance(error, InputError)
         message = str(error) if bad_input else f"{type(error).__name__}: {error}"
         return cls(key, message, bad_input, "".join(traceback.format_exception(error)))

@@ -9,6 +9,7 @@ from pydantic import Discriminator, Field, Tag
 
 from hearsim.base.errors import ParameterError
 from hearsim.base.units import Count, Number
+from hearsim.observers.observer import USUAL_PAIRS
 from hearsim.observers.window import WindowedObserver
 from hearsim.periphery.listener import HEALTHY
 from hearsim.periphery.periphery import Periphery
@@ -35,7 +36,7 @@ class LearningObserver(WindowedObserver):
     learn_at: PracticeValue = "easiest"
     """The value of the procedure's variable in practice: a number; `easiest`, which is an adaptive
     track's start; or `current`, which learns again for every value that is tested."""
-    pairs: Pairs = 64
+    pairs: Pairs = USUAL_PAIRS
     """The number of pairs of target and reference in practice."""
 
     @property

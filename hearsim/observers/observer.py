@@ -18,6 +18,7 @@ Memory = Mapping[str, NDArray[Any]]
 """What an observer has learned before the test trials."""
 Practice = Callable[[int], tuple[Neurogram, Neurogram]]
 """Gives pair number n of responses to target and reference, which share their noise token."""
+USUAL_PAIRS = 64
 
 
 class Observer(Component, family="observer"):
@@ -87,8 +88,9 @@ class ListeningObserver(Observer):
 
     @property
     def practice_pairs(self) -> int:
-        """How many pairs `learn` listens to; 0 for an observer that learns nothing."""
-        return 0
+        """About how many pairs `learn` listens to, for estimates of time. With 0, `learn` is not
+        called."""
+        return 0 if type(self).learn is ListeningObserver.learn else USUAL_PAIRS
 
     def in_fixed_unit(self) -> Self | None:
         return None if self.practice_pairs and self.gives == "scores" else self
@@ -98,6 +100,7 @@ class ListeningObserver(Observer):
         return easiest()
 
     def learn(self, practice: Practice) -> Memory:
+        """Arrays by name, which `evidence` and `score` get as their `memory`."""
         return {}
 
     def learner(self) -> Self:

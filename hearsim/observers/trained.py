@@ -66,6 +66,11 @@ class TrainedObserver(ScoringObserver):
         """Rough CPU seconds of `train`, for responses of fibre types x channels x bins."""
 
     @property
+    def practice_pairs(self) -> int:
+        """Its memory is what `train` gives."""
+        return 0
+
+    @property
     def framewise(self) -> bool:
         """Whether it decides on each time bin by itself."""
         return False

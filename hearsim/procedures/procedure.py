@@ -98,7 +98,7 @@ class Procedure(Component, family="procedure"):
     @property
     def criterion_trials(self) -> int:
         """How many trials of references alone `learn_criterion` needs."""
-        return 0
+        return 0 if type(self).learn_criterion is Procedure.learn_criterion else 200
 
     def learn_criterion(self, evidence: Sequence[Sequence[float]]) -> float | None:
         return None
