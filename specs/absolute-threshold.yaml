@@ -11,7 +11,6 @@ stimulus:
   duration_ms: 100
   ramp_ms: 10
   level_db_spl: $level_db_spl
-  pad_ms: [0, 10]
 
 periphery: {kind: bruce2018, channels: 16, low_hz: 250, high_hz: 8000, fibres: 1600}
 

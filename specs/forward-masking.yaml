@@ -11,7 +11,6 @@ stimulus:
   masker: {kind: tone, frequency_hz: 2000, duration_ms: 100, ramp_ms: 5, level_db_spl: $masker_db_spl}
   probe: {kind: tone, frequency_hz: 2000, duration_ms: 10, ramp_ms: 5, level_db_spl: $probe_db_spl}
   delay_ms: $delay_ms      # the silence between them
-  pad_ms: [0, 10]
 
 periphery: {kind: bruce2018, channels: 8, low_hz: 1800, high_hz: 2200, fibres: 800}
 

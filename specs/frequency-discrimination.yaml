@@ -18,7 +18,6 @@ stimulus:
     duration_ms: 100
     ramp_ms: 10
     level_db_spl: 40
-    pad_ms: [0, 10]
 
 periphery: {kind: bruce2018, channels: 16, low_hz: $site.low_hz, high_hz: $site.high_hz, fibres: 1600}
 

@@ -12,7 +12,6 @@ stimulus:
   ramp_ms: 10
   level_db_spl: $level_db_spl
   gain_db: $increment_db
-  pad_ms: [0, 10]
 
 periphery: {kind: bruce2018, channels: 16, low_hz: 250, high_hz: 8000, fibres: 1600}
 

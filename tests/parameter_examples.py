@@ -197,7 +197,7 @@ OBSERVERS = {
         ({"threshold": 50}, {"threshold": 51, "spread": 2, "axis": "log", "direction": "falling"})
     ],
     "energy": [({}, WINDOW | {"exponent": 1})],
-    "neurometric": [({}, WINDOW | {"smoothing_ms": 5})],
+    "neurometric": [({}, WINDOW | {"smoothing_ms": 5, "counts_offset": True})],
     "template": [({"pairs": 2}, LEARNING)],
     "rate_place": [({"pairs": 2}, LEARNING | {"standardised": True})],
     "all_information": [({"pairs": 2}, LEARNING | {"standardised": True})],

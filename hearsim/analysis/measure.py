@@ -13,9 +13,12 @@ from hearsim.base.seeds import Seed
 from hearsim.base.units import Count, Positive
 from hearsim.periphery.listener import HEALTHY, Listener
 from hearsim.periphery.periphery import Periphery
+from hearsim.periphery.tail import Timing
 from hearsim.stimuli.sound import Sound
 
 AUDIOMETRIC_HZ = (125.0, 250.0, 500.0, 1000.0, 2000.0, 4000.0, 8000.0)
+MEASURED_BIN_MS = 1.0
+"""The bins that are assumed where a measure's own are not known."""
 Reference = Mapping[str, NDArray[Any]]
 """What a measure keeps of the normal ear's response. It is cached, and listeners share it."""
 
@@ -56,7 +59,9 @@ class SoundMeasure(Measure):
                 f"{clean.duration_ms:g} ms and the other {sound.duration_ms:g} ms"
             )
         self.check(ear.periphery, sound.duration_ms)
-        seed = Seed.of(seed)
+        seed, tail_ms = Seed.of(seed), ear.periphery.response_tail_ms(MEASURED_BIN_MS)
+        timing = Timing(sound.duration_ms, tail_ms, sound.duration_ms + tail_ms)
+        sound, clean = timing.extended(sound), timing.extended(clean)
         return self.compare(ear, sound, self.reference(ear.normal, clean, seed), seed)
 
     @abstractmethod

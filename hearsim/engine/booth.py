@@ -18,6 +18,7 @@ from hearsim.observers.observer import ListeningObserver
 from hearsim.periphery.listener import Listener
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Cost, Periphery
+from hearsim.periphery.tail import Timing
 from hearsim.stimuli.sound import Sound
 from hearsim.stimuli.stimulus import Stimulus
 
@@ -43,6 +44,7 @@ class _Pass(NamedTuple):
     fibres: int
     bin_ms: float
     channel_step: int
+    timing: Timing
     listeners: dict[str, Listener]
     takers: list[int]
     """Indices of the setups that share the pass."""
@@ -54,6 +56,7 @@ class _Pass(NamedTuple):
 
     def cost(self, duration_ms: float) -> Cost:
         """The time is without the aid's, since passes share that."""
+        duration_ms = max(duration_ms, self.timing.duration_ms)
         ear, listeners = self.periphery, [each.unaided for each in self.listeners.values()]
         cost = ear.shortcuts.cost_thinned(
             ear, self.channel_step, duration_ms, listeners, self.bin_ms
@@ -69,6 +72,7 @@ class _Pass(NamedTuple):
             if (
                 other.bin_ms < self.bin_ms
                 and (other.fibres, other.channel_step) == (self.fibres, self.channel_step)
+                and other.timing == self.timing
                 and other.periphery.content_key == self.periphery.content_key
                 and other.listeners.keys() >= self.listeners.keys()
                 and self.periphery.shortcuts.sums_bins(self.periphery, other.bin_ms, self.bin_ms)
@@ -80,7 +84,7 @@ class _Pass(NamedTuple):
         """By the sound's samples, so a response is found again however the sound was described."""
         samples = digest_bytes(sound.pascals.tobytes())
         noise = self.periphery.noise_seed(seed)
-        ear = self.periphery, self.fibres, self.bin_ms, self.channel_step
+        ear = self.periphery, self.fibres, self.bin_ms, self.channel_step, self.timing
         shared = digest(samples, sound.rate_hz, ear, noise)
         return {listener: digest(shared, listener) for listener in self.listeners}
 
@@ -88,8 +92,8 @@ class _Pass(NamedTuple):
         self, sound: Sound, listeners: Sequence[str], seed: Seed, aided: dict[str, Sound]
     ) -> list[Neurogram]:
         """`aided` keeps what each aid has made of this sound, for other passes."""
-        if (aid := self.wearer.aid_key) not in aided:
-            aided[aid] = self.wearer.aided(sound)
+        if (aid := f"{self.wearer.aid_key} {self.timing.duration_ms}") not in aided:
+            aided[aid] = self.wearer.aided(self.timing.extended(sound))
         sound = aided[aid]
         periphery, profiles = self.periphery, [self.listeners[each].unaided for each in listeners]
         noise, step = periphery.noise_seed(seed), self.channel_step
@@ -99,7 +103,7 @@ class _Pass(NamedTuple):
         for response in fresh:
             if response.counts.dtype.kind == "f" and not np.isfinite(response.counts).all():
                 raise FloatingPointError(f"the periphery {periphery.kind} gave NaN or infinity")
-        return fresh
+        return list(map(self.timing.marked, fresh))
 
 
 def _passes(setups: Sequence[Setup], signal: bool) -> Iterator[tuple[Setup, list[_Pass]]]:
@@ -109,7 +113,7 @@ def _passes(setups: Sequence[Setup], signal: bool) -> Iterator[tuple[Setup, list
     for index, setup in enumerate(setups):
         _, _, periphery, listener, observer = setup.parts
         if periphery and isinstance(observer, ListeningObserver):
-            way = setup.fibres, observer.bin_ms, observer.channel_step
+            way = setup.fibres, observer.bin_ms, observer.channel_step, setup.timing
             ear_pass = by_stimulus[setup.parts.stimulus(signal).content_key].setdefault(
                 (periphery.content_key, listener.aid_key, *way), _Pass(periphery, *way, {}, [])
             )
@@ -168,7 +172,7 @@ def _is_steady(stimulus: Stimulus, rate_hz: float) -> bool:
 def response_shape(setup: Setup) -> tuple[int, int, int]:
     """About how many fibre types, channels and bins the observer gets, without simulating."""
     ((_, (ear_pass,)),) = _passes([setup], signal=True)
-    periphery, duration_ms = ear_pass.periphery, setup.parts.target.total_ms
+    periphery, duration_ms = ear_pass.periphery, setup.timing.duration_ms
     types = max(1, periphery.fibre_types)
     bins = math.ceil(duration_ms / ear_pass.bin_ms)
     values = ear_pass.cost(duration_ms).bytes_per_response // 4

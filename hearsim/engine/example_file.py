@@ -29,7 +29,7 @@ def packed(responses: Sequence[Neurogram]) -> Arrays:
         "counts": _compact(np.concatenate([each.counts.ravel() for each in responses])),
         "type": np.zeros(0, first.counts.dtype),
         "shapes": np.array([each.counts.shape for each in responses]),
-        "durations_ms": np.array([each.duration_ms for each in responses]),
+        "times_ms": np.array([(r.duration_ms, r.sound_ms, r.tail_ms) for r in responses]),
         "cfs_hz": first.cfs_hz,
         "bin_ms": np.array(first.bin_ms),
     }
@@ -37,9 +37,9 @@ def packed(responses: Sequence[Neurogram]) -> Arrays:
 
 def unpacked(arrays: Arrays) -> Neurogram:
     """The reverse of `packed`, for one response."""
-    (shape,), (duration_ms,) = arrays["shapes"], arrays["durations_ms"].tolist()
+    (shape,), (times_ms,) = arrays["shapes"], arrays["times_ms"].tolist()
     counts = arrays["counts"].astype(arrays["type"].dtype).reshape(shape)
-    return Neurogram(counts, arrays["cfs_hz"], float(arrays["bin_ms"]), duration_ms)
+    return Neurogram(counts, arrays["cfs_hz"], float(arrays["bin_ms"]), *times_ms)
 
 
 class _Part(NamedTuple):
@@ -57,7 +57,7 @@ class ExampleFile(Examples):
         # Beside the cache, since the system's own temporary folder may be held in memory.
         folder.mkdir(parents=True, exist_ok=True)
         self._file = TemporaryFile(dir=folder)  # noqa: SIM115
-        self._places: list[tuple[int, list[int], float, _Part]] = []
+        self._places: list[tuple[int, list[int], list[float], _Part]] = []
         self._labels: list[int] = []
         self._groups: list[str] = []
 
@@ -67,7 +67,7 @@ class ExampleFile(Examples):
         sizes = shapes.prod(axis=1) * counts.itemsize
         starts = self._file.tell() + np.cumsum(sizes) - sizes
         self._file.write(counts.data)
-        rows = zip(starts.tolist(), shapes.tolist(), shard["durations_ms"].tolist(), strict=True)
+        rows = zip(starts.tolist(), shapes.tolist(), shard["times_ms"].tolist(), strict=True)
         self._places += [(*row, part) for row in rows]
         self._labels += labels
         self._groups += groups
@@ -81,13 +81,11 @@ class ExampleFile(Examples):
         return np.unique(self._groups, return_inverse=True)[1]
 
     def __getitem__(self, index: int) -> Neurogram:
-        start, shape, duration_ms, part = self._places[index]
+        start, shape, times_ms, part = self._places[index]
         counts = np.empty(shape, part.stored_type)
         self._file.seek(start)
         self._file.readinto(counts.data)
-        return Neurogram(
-            counts.astype(part.type, copy=False), part.cfs_hz, part.bin_ms, duration_ms
-        )
+        return Neurogram(counts.astype(part.type, copy=False), part.cfs_hz, part.bin_ms, *times_ms)
 
     def close(self) -> None:
         self._file.close()

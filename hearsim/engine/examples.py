@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from hearsim.analysis.measure import MEASURED_BIN_MS
 from hearsim.engine.booth import interval_cost, render
 from hearsim.engine.graph import Graph
 from hearsim.engine.levels import playable
@@ -19,7 +20,6 @@ from hearsim.protocol.protocol import Protocol
 from hearsim.stimuli.sound import Sound
 
 Item = TypeVar("Item")
-_MEASURED_BIN_MS = 1.0
 
 
 def example_interval(
@@ -91,7 +91,7 @@ class MeasureExample:
             periphery, listener, subject = score.ear
             noise = periphery.noise_seed(score.seed.child("ear"))
             (responses[name],) = periphery.respond(
-                listener.aided(sounds[-1]), [listener.unaided], subject, noise, _MEASURED_BIN_MS
+                listener.aided(sounds[-1]), [listener.unaided], subject, noise, MEASURED_BIN_MS
             )
         return [Played("stimulus", sounds[0], responses)]
 

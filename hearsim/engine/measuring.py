@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hearsim.analysis.measure import Ear, ModelAudiogram, SoundMeasure
+from hearsim.analysis.measure import MEASURED_BIN_MS, Ear, ModelAudiogram, SoundMeasure
 from hearsim.base.seeds import Seed
 from hearsim.engine.cache import Arrays
 from hearsim.engine.levels import ear_references, in_db_spl, nodes_among
@@ -15,6 +15,7 @@ from hearsim.engine.participant import subject_seeds
 from hearsim.engine.quiet import ToneThreshold
 from hearsim.engine.setup import Anchor
 from hearsim.periphery.listener import HEALTHY
+from hearsim.periphery.tail import with_tail
 from hearsim.protocol.outline import Outline
 from hearsim.protocol.probing import Probe
 from hearsim.protocol.sensation import sensation_parts
@@ -127,7 +128,8 @@ class Measurement:
         )
         scores = []
         for token in range(measure.tokens):
-            sound, clean = (playing(stimulus, self._item(token)) for stimulus in probe.stimuli)
+            played = [playing(stimulus, self._item(token)) for stimulus in probe.stimuli]
+            sound, clean = with_tail(played, probe.periphery.response_tail_ms(MEASURED_BIN_MS))
             occasion = self._rate_hz, self._seed.at(probe.stimulus_reads, "measure", token)
             normal = NormalResponse(measure, self._ear.normal, clean, clean_anchors, *occasion)
             scores.append(Score(measure, self._ear, sound, anchors, *occasion, normal))

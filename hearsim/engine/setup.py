@@ -9,6 +9,8 @@ from cachetools import LRUCache, cached
 
 from hearsim.base.hashing import digest
 from hearsim.base.seeds import Seed
+from hearsim.engine.timing import interval_timing
+from hearsim.periphery.tail import Timing
 from hearsim.protocol.cell import Parts
 from hearsim.protocol.sensation import SensationPart
 from hearsim.stimuli.corpus import Item
@@ -53,6 +55,10 @@ class Setup:
             return self
         target, _ = _with_item(self.parts.target, item)
         return replace(self, parts=self.parts._replace(target=target, reference=target))
+
+    @cached_property
+    def timing(self) -> Timing:
+        return interval_timing(self.parts, self.rate_hz)
 
     @cached_property
     def content_key(self) -> str:

@@ -105,7 +105,8 @@ keyed once."""
 
 def _ear(lesson: Lesson, fibres: int) -> tuple[Any, ...]:
     observer = lesson.observer
-    return lesson.periphery, lesson.listener, fibres, observer.bin_ms, observer.channel_step
+    way = observer.bin_ms, observer.channel_step, observer.framewise  # Frames have no tail.
+    return lesson.periphery, lesson.listener, fibres, *way
 
 
 def _named(items: Sequence[Item | None]) -> tuple[Any, ...]:

@@ -171,6 +171,9 @@ class Cnn(TrainedObserver, WindowedObserver):
                     f"{counts.shape[2]} bins of {self.bin_ms:g} ms",
                 )
             counts = counts[:, :, crop.start + (shift or 0) : crop.stop + (shift or 0)]
+        elif (out.shape[2] + 1) * response.bin_ms > response.sound_ms + 1e-6:
+            # The network may have been trained with a shorter tail, or with none.
+            counts = counts[:, :, : out.shape[2]]
         summed = self.fibre_types == "summed"
         if (shape := (1 if summed else len(counts), *counts.shape[1:])) != out.shape:
             advice = "; set `window_ms` to crop them all" if shape[:2] == out.shape[:2] else ""

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from hearsim.base.errors import ParameterError
-from hearsim.base.units import Positive
+from hearsim.base.units import Flag, Positive
 from hearsim.observers.observer import Memory, ScoringObserver
 from hearsim.observers.window import WindowedObserver
 from hearsim.periphery.neurogram import Neurogram
@@ -22,6 +22,9 @@ class Neurometric(WindowedObserver, ScoringObserver):
     kind: Literal["neurometric"] = "neurometric"
     smoothing_ms: Positive = 15.0
     """The length of the centred moving average: a whole number of bins."""
+    counts_offset: Flag = False
+    """Whether a fall after the sound's end counts although the window does not pass that end. The
+    moving average reaches beyond the window, and Lindahl et al.'s takes in the noise's offset."""
 
     def _slope_bins(self, bin_ms: float, whole_bins: int) -> tuple[range, int]:
         """The first bins of the averages whose slope counts, and the averages' width."""
@@ -47,7 +50,20 @@ class Neurometric(WindowedObserver, ScoringObserver):
     def score(self, response: Neurogram, memory: Memory) -> float:
         # Sound pressure, from the periphery `waveform`, has an envelope only once it is rectified.
         total = np.abs(response.counts.sum(axis=(0, 1), dtype=np.float64))
-        bins, width = self._slope_bins(response.bin_ms, response.whole_bins)
+        bins, width = self._slope_bins(response.bin_ms, self._heard_bins(response))
         # From one average to the next, one bin enters and one leaves.
         change = total[bins.start + width : bins.stop + width] - total[bins.start : bins.stop]
-        return float(np.ptp(change)) / (width * response.bin_ms**2)
+        falls = change
+        passes_end = self.window_ms and self.window_ms[1] > response.sound_ms + 1e-6
+        if not (passes_end or self.counts_offset):
+            # The sound's own end is no gap.
+            sound_bins = int(min(response.sound_ms, response.duration_ms) / response.bin_ms + 1e-9)
+            falls = change[: max(1, sound_bins - width - bins.start)]
+        return float(change.max() - falls.min()) / (width * response.bin_ms**2)
+
+    def _heard_bins(self, response: Neurogram) -> int:
+        """Without a window, silence after the tail is left out, but two slopes are kept."""
+        if self.window_ms:
+            return response.whole_bins
+        fewest = round(self.smoothing_ms / response.bin_ms) + 2
+        return min(response.whole_bins, max(response.driven_bins, fewest))

@@ -16,7 +16,8 @@ class WindowedObserver(ListeningObserver):
     """An observer that may be told when to listen."""
 
     window_ms: tuple[NonNegative, NonNegative] | None = None
-    """From and to, counted from the start of the interval with its padding; by default all."""
+    """From and to, counted from the start of the interval with its padding; by default all. A
+    window that reaches the end of the sound also takes in the ear's delayed response."""
 
     def window_bins(self, bin_ms: float, whole_bins: int) -> slice:
         """The whole bins that lie inside the window."""
@@ -26,7 +27,13 @@ class WindowedObserver(ListeningObserver):
         return slice(math.ceil(start - 1e-9), min(math.floor(stop + 1e-9), whole_bins))
 
     def window(self, response: Neurogram) -> slice:
-        return self.window_bins(response.bin_ms, response.whole_bins)
+        """The bins that count: by default, all up to the end of the response's tail."""
+        if self.window_ms is None:
+            return slice(0, response.driven_bins)
+        bins = self.window_bins(response.bin_ms, response.whole_bins)
+        if self.window_ms[1] < response.sound_ms - 1e-6:
+            return bins
+        return slice(bins.start, max(bins.stop, response.driven_bins))
 
     def attended(self, response: Neurogram) -> NDArray[Any]:
         """The response within the window, type x channel x bin."""

@@ -18,6 +18,7 @@ from hearsim.periphery.listener import FIBRE_TYPES, Listener
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Cost, Periphery
 from hearsim.periphery.population import Population
+from hearsim.periphery.ringing import nerve_tail_ms
 from hearsim.stimuli.sound import Sound
 
 INSTALL_COMMANDS = (
@@ -115,6 +116,9 @@ class Cochlea(Layout, Periphery):
     def check_bin(self, bin_ms: float) -> None:
         if not 0.01 <= bin_ms < math.inf:
             raise ParameterError("bin_ms", f"must be 0.01 ms or more, not {bin_ms:g}")
+
+    def response_tail_ms(self, bin_ms: float) -> float:
+        return nerve_tail_ms(self.channel_cfs_hz[0])
 
     def noise_seed(self, seed: Seed) -> Seed:
         return seed.frozen() if self.frozen else seed

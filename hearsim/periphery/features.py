@@ -15,6 +15,7 @@ from hearsim.base.units import Count, Flag, FloatArray, IntArray, Number
 from hearsim.periphery.listener import HEALTHY, Listener
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Cost, Periphery
+from hearsim.periphery.ringing import gammatone_tail_ms
 from hearsim.stimuli.sound import REFERENCE_PA, Sound, rms
 
 if TYPE_CHECKING:
@@ -94,6 +95,10 @@ class FeatureEar(Periphery):
         rate_hz, frames = self.rate_hz or _TOP_RATE_HZ, int(duration_ms / bin_ms + 1e-9)
         values = len(self._value_cfs_hz(np.zeros(self.channels)))
         return Cost(self._cpu_s(duration_ms * rate_hz / 1000, frames), 4 * values * frames)
+
+    def response_tail_ms(self, bin_ms: float) -> float:
+        """With one hop more, since only whole hops give a frame."""
+        return gammatone_tail_ms(self.low_hz) + bin_ms
 
     def noise_seed(self, seed: Seed) -> Seed:
         return Seed("")

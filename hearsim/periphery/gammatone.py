@@ -16,6 +16,7 @@ from hearsim.periphery.layout import MAX_CHANNELS, Layout, check_ranges
 from hearsim.periphery.listener import HEALTHY, Listener
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Cost, Periphery
+from hearsim.periphery.ringing import gammatone_tail_ms
 from hearsim.stimuli.sound import Sound, rms_pa
 
 if TYPE_CHECKING:
@@ -99,6 +100,10 @@ class Gammatone(Periphery):
         vector_s += _VECTOR_BIN_CPU_S * bins
         cpu_s = len(listeners) * math.ceil(channels / LANES) * vector_s
         return Cost(cpu_s, 4 * channels * bins)
+
+    def response_tail_ms(self, bin_ms: float) -> float:
+        low_pass_ms = round(1000 / self.low_pass_hz)  # Its two poles give 99 % within one period.
+        return gammatone_tail_ms(self.channel_cfs_hz[0], self.bandwidth_erbs) + low_pass_ms
 
     def noise_seed(self, seed: Seed) -> Seed:
         return Seed("")

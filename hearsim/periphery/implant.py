@@ -21,6 +21,8 @@ from hearsim.periphery.population import Population
 from hearsim.stimuli.sound import Sound, rms_pa
 
 _DEFAULT_CHANNELS = 200
+_TAIL_MS = 20.0
+"""The processor's output outlasts a sound by about 15 ms."""
 # CPU seconds for each second of sound: the processor's, and one fibre's.
 _PROCESSOR_CPU_S, _FIBRE_CPU_S = 0.45, 4e-3
 
@@ -29,8 +31,8 @@ class Implant(Periphery):
     """A cochlear implant with the SpecRes strategy, and the PHAST model of the nerve's fibres.
 
     It needs the extra `implant` (the package phastc). The processor has 15 channels from 306 to
-    8,054 Hz, with gain control, noise reduction and current steering. Its response outlasts a
-    sound by about 15 ms, so end with silence. Levels are kept as given. There is one type of fibre.
+    8,054 Hz, with gain control, noise reduction and current steering. Levels are kept as given.
+    There is one type of fibre.
     """
 
     honours: ClassVar[frozenset[str]] = frozenset({"fibre_loss", "dead_regions_hz"})
@@ -96,6 +98,9 @@ class Implant(Periphery):
             raise ParameterError(
                 "bin_ms", f"{bin_ms:g} ms is less than one pulse, {PULSE_US / 1000:g} ms"
             )
+
+    def response_tail_ms(self, bin_ms: float) -> float:
+        return _TAIL_MS
 
     def noise_seed(self, seed: Seed) -> Seed:
         return seed.frozen() if self.frozen else seed

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -20,6 +21,7 @@ from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Cost, Periphery
 from hearsim.periphery.places import Place, Tuning
 from hearsim.periphery.population import MOST_SPIKES_PER_S, Pool, Population
+from hearsim.periphery.ringing import nerve_tail_ms
 from hearsim.stimuli.sound import Sound
 
 if TYPE_CHECKING:
@@ -170,7 +172,10 @@ class Nerve(CountedLayout, Periphery):
         bin_samples = samples_per_bin(bin_ms)
         starts = np.arange(0, fine.counts.shape[-1], bin_samples // samples_per_bin(fine.bin_ms))
         counts = np.add.reduceat(fine.counts, starts, -1, _count_type(self, bin_samples))
-        return Neurogram(counts, fine.cfs_hz.copy(), bin_ms, fine.duration_ms)
+        return replace(fine, counts=counts, cfs_hz=fine.cfs_hz.copy(), bin_ms=bin_ms)
+
+    def response_tail_ms(self, bin_ms: float) -> float:
+        return nerve_tail_ms(self.channel_cfs_hz[0])
 
     def noise_seed(self, seed: Seed) -> Seed:
         return seed.frozen() if self.frozen else seed

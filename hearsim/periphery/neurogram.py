@@ -1,5 +1,6 @@
 """The response of an ear."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +20,10 @@ class Neurogram:
     cfs_hz: FloatArray
     bin_ms: float
     duration_ms: float
+    sound_ms: float = math.inf
+    """When the last sound of the trial's intervals ends. Only a run sets this and `tail_ms`."""
+    tail_ms: float = 0.0
+    """How long the response to that sound goes on afterwards."""
 
     def thinned(self, step: int) -> "Neurogram":
         """Channels 0, `step`, 2 `step` and so on."""
@@ -29,3 +34,11 @@ class Neurogram:
     @property
     def whole_bins(self) -> int:
         return int(self.duration_ms / self.bin_ms + 1e-9)
+
+    @property
+    def driven_bins(self) -> int:
+        """The bins up to the end of the tail. Any later ones hold only the response to silence."""
+        if not self.tail_ms:
+            return int(min(self.sound_ms, self.duration_ms) / self.bin_ms + 1e-9)
+        bins = math.ceil((self.sound_ms + self.tail_ms) / self.bin_ms - 1e-9)
+        return min(bins, int(self.counts.shape[-1]))

@@ -15,6 +15,8 @@ from hearsim.stimuli.sound import Sound
 
 _SHORTCUTS = {"respond_thinned", "cost_thinned", "sums_bins"}
 _BEHIND_SHORTCUTS = {"respond", "respond_thinned", "cost"}
+_DEFAULT_TAIL_MS = 50.0
+"""For an ear that does not state its own: more than a human cochlea needs at 125 Hz."""
 
 
 class Cost(NamedTuple):
@@ -53,7 +55,8 @@ class Periphery(Component, family="periphery"):
         seed: Seed | int = 1,
         bin_ms: float = 1.0,
     ) -> Neurogram:
-        """One response. `subject` picks the fibres, and `seed` their noise on this occasion."""
+        """One response, as long as the sound. `subject` picks the fibres, and `seed` their noise
+        on this occasion."""
         self.check_listener(listener)
         self.check_bin(bin_ms)
         sound = listener.aided(sound)
@@ -71,6 +74,10 @@ class Periphery(Component, family="periphery"):
     @abstractmethod
     def cost(self, duration_ms: float, listeners: Sequence[Listener], bin_ms: float) -> Cost:
         """The price of one call of `respond`."""
+
+    def response_tail_ms(self, bin_ms: float) -> float:
+        """How long the response outlasts a sound. Runs end every sound with that much silence."""
+        return _DEFAULT_TAIL_MS
 
     def respond_thinned(
         self,
@@ -110,7 +117,8 @@ class Periphery(Component, family="periphery"):
 
     def check_audiogram(self, frequency_hz: float) -> None:
         """Raise an InputError unless `threshold_db_spl` works at this frequency."""
-        raise InputError(f"the periphery {self.kind} has no audiogram of its own")
+        if type(self).threshold_db_spl is Periphery.threshold_db_spl:
+            raise InputError(f"the periphery {self.kind} has no audiogram of its own")
 
     def threshold_db_spl(
         self,

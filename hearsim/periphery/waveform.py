@@ -24,5 +24,8 @@ class Waveform(Periphery):
         response = Neurogram(pascals, np.zeros(1), 1000 / sound.rate_hz, sound.duration_ms)
         return [response] * len(listeners)
 
+    def response_tail_ms(self, bin_ms: float) -> float:
+        return 0.0
+
     def cost(self, duration_ms: float, listeners: Sequence[Listener], bin_ms: float) -> Cost:
         return Cost(0.0, 0)

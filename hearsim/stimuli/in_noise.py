@@ -23,6 +23,8 @@ class InNoise(Stimulus):
     The ratio is between RMS levels before ramps, gaps, modulation, roving and padding.
     """
 
+    ends_with_children = True
+
     kind: Literal["in_noise"] = "in_noise"
     signal: Stimulus
     """Any stimulus that fits within the noise. Its `gain_db: off` leaves the noise as it is."""

@@ -12,6 +12,8 @@ from hearsim.stimuli.timing import TOLERANCE_MS, check_placeable, check_steady, 
 class MaskerProbe(Stimulus):
     """A masker, and a probe at a delay. A part that is `off` keeps its time."""
 
+    ends_with_children = True
+
     kind: Literal["masker_probe"] = "masker_probe"
     masker: Stimulus
     """Any stimulus."""

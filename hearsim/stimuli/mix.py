@@ -12,6 +12,8 @@ from hearsim.stimuli.timing import overlaid
 class Mix(Stimulus):
     """The sum of its parts, each at its `onset_ms`. It lasts until the last one ends."""
 
+    ends_with_children = True
+
     kind: Literal["mix"] = "mix"
     parts: Annotated[tuple[Stimulus, ...], Field(min_length=1)]
     """Any stimuli. A part that is `off` keeps its time, so all intervals are equally long."""

@@ -12,6 +12,8 @@ from hearsim.stimuli.timing import check_steady
 class Modulator(Stimulus):
     """A stimulus that changes a carrier over time."""
 
+    ends_with_children = True
+
     carrier: Stimulus
     """Any stimulus. Its onset and offset are shaped by its own `ramp_ms`."""
     low_hz: NonNegative | None = None

@@ -41,6 +41,8 @@ class Rove(Stimulus):
     To rove several parameters, put one `rove` inside another.
     """
 
+    ends_with_children = True
+
     kind: Literal["rove"] = "rove"
     stimulus: Stimulus
     """Any stimulus."""

@@ -15,6 +15,8 @@ from hearsim.stimuli.timing import add_at
 class Sequence(Stimulus):
     """Its parts one after another, each with its own padding."""
 
+    ends_with_children = True
+
     kind: Literal["sequence"] = "sequence"
     parts: Annotated[tuple[Stimulus, ...], Field(min_length=1)]
     """Any stimuli. A part that is `off` keeps its time."""

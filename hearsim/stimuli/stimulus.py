@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -41,6 +41,9 @@ class Stimulus(Component, family="stimulus"):
 
     # What every token would work out again. Slots, because copies and comparisons pass over them.
     __slots__ = ("_checked_rate_hz", "_known_children", "_known_parts")
+
+    ends_with_children: ClassVar[bool] = False
+    """Whether it is silent once the stimuli inside it are, which a room, for one, is not."""
 
     gain_db: Decibels = 0.0
     """A gain on the whole stimulus, on top of any level inside it."""
@@ -108,6 +111,14 @@ class Stimulus(Component, family="stimulus"):
         edges_ms = [p.start_ms + edge for p in self.children() for edge in p.stimulus.sounding_ms]
         edges_ms = edges_ms or [0.0, self.body_ms]
         return self.lead_ms + min(edges_ms), self.lead_ms + max(edges_ms)
+
+    @property
+    def end_ms(self) -> float:
+        """The time from which every token is silent."""
+        wrappers = (part for _, part, _ in self.walk() if any(part.children()))
+        if all(part.ends_with_children for part in wrappers):
+            return self.sounding_ms[1]
+        return self.total_ms - self.pad_ms[1]
 
     @property
     def timing_varies(self) -> bool:
@@ -189,6 +200,11 @@ class Stimulus(Component, family="stimulus"):
                 level_db_spl += outer.gain_db + outer.child_gain_db(path[len(at)], rate_hz)
         return level_db_spl
 
+    def padded_to(self, total_ms: float) -> Self:
+        """A copy with silence at the end, so that it lasts at least this long."""
+        before_ms, after_ms = self.pad_ms
+        return self.changed((), pad_ms=(before_ms, after_ms + max(0, total_ms - self.total_ms)))
+
     def changed(self, path: KeyPath, /, **parameters: Any) -> Self:
         """A validated copy, with other parameters for the stimulus at `path`."""
         if path:
@@ -213,14 +229,7 @@ def equally_long(first: Stimulus, second: Stimulus, rate_hz: float) -> tuple[Sti
         return first, second
     # A whole number of samples, so that the two cannot be rounded different ways.
     end_ms = math.ceil(max(first.total_ms, second.total_ms) * rate_hz / 1000) * 1000 / rate_hz
-
-    def filled(stimulus: Stimulus) -> Stimulus:
-        before_ms, after_ms = stimulus.pad_ms
-        return stimulus.changed(
-            (), pad_ms=(before_ms, after_ms + max(0, end_ms - stimulus.total_ms))
-        )
-
-    return filled(first), filled(second)
+    return first.padded_to(end_ms), second.padded_to(end_ms)
 
 
 def _check_nyquist(stimulus: Stimulus, rate_hz: float) -> None:

@@ -13,7 +13,7 @@ from hearsim.engine.cache import Cache
 from hearsim.engine.examples import example_interval
 from hearsim.engine.node import Workbench
 from hearsim.engine.participant import Participant
-from hearsim.observers import Softmax
+from hearsim.observers.correlation import CorrelatingObserver
 from hearsim.observers.forward_masking import BAND_EDGES_HZ, bands_of
 from hearsim.periphery import Neurogram
 from hearsim.protocol.protocol import load
@@ -49,7 +49,9 @@ def _traces(bench: Workbench, participant: Participant) -> Traces:
         assert response
         return response
 
-    represent, plain = Softmax().representation, heard(0.0, False)
+    observer = participant.design.observer.at(0.0)
+    assert isinstance(observer, CorrelatingObserver)
+    represent, plain = observer.representation, heard(0.0, False)
     reference, bands = represent(plain), np.unique(bands_of(plain.cfs_hz))
     differences = {level: represent(heard(level, True)) - reference for level in _LEVELS_DB}
     centres_hz = np.sqrt(BAND_EDGES_HZ[bands] * BAND_EDGES_HZ[bands + 1])

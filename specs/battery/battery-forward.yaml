@@ -20,7 +20,6 @@ stimulus:
   masker: {kind: tone, frequency_hz: $point.masker_frequency_hz, level_db_spl: $point.masker_level_db_spl, duration_ms: 200, ramp_ms: 2}
   probe: {kind: tone, frequency_hz: $point.signal_frequency_hz, level_db_spl: $signal_db_spl, duration_ms: 10, ramp_ms: 5}
   delay_ms: 10
-  pad_ms: [0, 20]
 
 periphery: {kind: bruce2018, channels: 64, low_hz: 210.2, high_hz: 8000, fibres: 20000}
 

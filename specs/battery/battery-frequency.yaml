@@ -22,7 +22,6 @@ stimulus:
   ramp_ms: 10
   level_db_sl: 40
   sl_re: $point.quiet_db_spl
-  pad_ms: [0, 10]
 
 periphery: {kind: bruce2018, channels: 64, low_hz: 210.2, high_hz: 8000, fibres: 20000}
 

@@ -15,7 +15,6 @@ stimulus:
   gap_ms: $gap_ms
   at_ms: $point.at_ms
   ramp_ms: 1
-  pad_ms: [0, 10]
 
 periphery: {kind: bruce2018, channels: 64, low_hz: 210.2, high_hz: 8000, fibres: 20000}
 

@@ -17,7 +17,6 @@ stimulus:
   gap_ms: $gap_ms
   at_ms: $point.marker_duration_ms
   ramp_ms: 2.2
-  pad_ms: [0, 10]
 
 periphery: {kind: bruce2018, channels: 64, low_hz: 210.2, high_hz: 8000, fibres: 20000}
 

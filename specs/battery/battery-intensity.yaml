@@ -21,7 +21,6 @@ stimulus:
   level_db_sl: $point.level_db_sl
   sl_re: 14.8
   gain_db: $delta_l_db
-  pad_ms: [0, 10]
 
 periphery: {kind: bruce2018, channels: 64, low_hz: 210.2, high_hz: 8000, fibres: 20000}
 

@@ -25,7 +25,6 @@ stimulus:
   parts:
     - {kind: tone, frequency_hz: $point.frequency_hz, level_db_spl: $level_db_spl, duration_ms: 220, ramp_ms: 10}
     - {kind: noise, low_hz: 961, high_hz: 1040, level_db_spl: $point.masker_level_db_spl, duration_ms: 220, ramp_ms: 10}
-  pad_ms: [0, 10]
 
 periphery: {kind: bruce2018, channels: 64, low_hz: 210.2, high_hz: 8000, fibres: 20000}
 

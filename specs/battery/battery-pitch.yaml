@@ -29,7 +29,6 @@ stimulus:
       duration_ms: 300
       ramp_ms: 20
     - {kind: noise, spectrum: pink, spectrum_level_db: 15.1, low_hz: 600, high_hz: 16000, duration_ms: 300, ramp_ms: 20}
-  pad_ms: [0, 10]
 
 periphery: {kind: bruce2018, channels: 64, low_hz: 210.2, high_hz: 8000, fibres: 20000}
 

@@ -19,7 +19,6 @@ stimulus:
   duration_ms: 300
   ramp_ms: 20
   level_db_spl: $level_db_spl
-  pad_ms: [0, 10]
 
 periphery: {kind: bruce2018, channels: 64, low_hz: 210.2, high_hz: 8000, fibres: 20000}
 

@@ -37,6 +37,7 @@ observers:
       kind: cnn
       network: {kind: haro, width: 1}
       bin_ms: 10
+      window_ms: [0, 700]  # the network reads 70 bins, and not what follows the sound
       normalisation: input
       epochs: 3.8
       batch_size: 256
@@ -128,6 +129,11 @@ presets:
     procedure.split.folds: 3
     procedure.track.values: [-20, 0]
     conditions.adapted_epochs: [0, 15.2]
+    observers.baseline.window_ms: [0, 100]
+    observers.control.window_ms: [0, 100]
+    observers.constrained.window_ms: [0, 100]
+    observers.unconstrained.window_ms: [0, 100]
+    observers.recovering.window_ms: [0, 100]
     observers.baseline.network.width: 0.01
     observers.control.network.width: 0.01
     observers.constrained.network.width: 0.01

@@ -24,7 +24,7 @@ listeners:
   synaptopathy: {fibre_loss: $fibre_loss}
 
 observers:
-  neurometric: {kind: neurometric, smoothing_ms: $smoothing_ms, window_ms: [200, 600]}
+  neurometric: {kind: neurometric, smoothing_ms: $smoothing_ms, window_ms: [200, 600], counts_offset: true}
 
 procedure:
   kind: yes_no

@@ -92,7 +92,7 @@ observers:
             level_db_spl: [20, 25, 30, 40, 50, 60, 70, 80, 90, 100]
             talkers: [3, 4, 5, 6, 7, 8]
             gap_ms: {from: 1, to: 100, step: 1}
-  neurometric: {kind: neurometric, smoothing_ms: 15, window_ms: [200, 600]}
+  neurometric: {kind: neurometric, smoothing_ms: 15, window_ms: [200, 600], counts_offset: true}
 
 procedure:
   kind: yes_no

@@ -29,14 +29,14 @@ listeners:
   electric:                # every second fibre along the array
     periphery: {kind: implant, low_hz: 290, high_hz: 7770, fibres: 920, channels: 920, frozen: true}
 
-observers:
-  hamacher: {kind: hamacher, pairs: 1, learn_at: current, relative_noise: $sigma}
+observers:                 # the window is a bin short of the sound's end, which leaves out the later response
+  hamacher: {kind: hamacher, pairs: 1, window_ms: &heard [0, 299.8], learn_at: current, relative_noise: $sigma}
   softmax:
-    {kind: softmax, pairs: 1, learn_at: easiest, relative_noise: $sigma, temperature: $temperature}
-  figure_4: {kind: softmax, pairs: 1, learn_at: $memory, relative_noise: 0.009, temperature: 0.0009}
+    {kind: softmax, pairs: 1, window_ms: *heard, learn_at: easiest, relative_noise: $sigma, temperature: $temperature}
+  figure_4: {kind: softmax, pairs: 1, window_ms: *heard, learn_at: $memory, relative_noise: 0.009, temperature: 0.0009}
   # Not in the paper, which changes decision and memory together: each with the other's memory.
-  hamacher_easiest: {kind: hamacher, pairs: 1, learn_at: easiest, relative_noise: 0.6}
-  softmax_current: {kind: softmax, pairs: 1, learn_at: current, relative_noise: 0.6, temperature: 0.02}
+  hamacher_easiest: {kind: hamacher, pairs: 1, window_ms: *heard, learn_at: easiest, relative_noise: 0.6}
+  softmax_current: {kind: softmax, pairs: 1, window_ms: *heard, learn_at: current, relative_noise: 0.6, temperature: 0.02}
 
 procedure:
   kind: odd_one_out
