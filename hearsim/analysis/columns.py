@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hearsim.base.errors import InputError, suggest
+from hearsim.base.table_cells import matching
 from hearsim.base.units import FloatArray, IntArray
 
 if TYPE_CHECKING:
@@ -98,6 +99,8 @@ def place(value: Any, values: list[Any], column: str) -> int:
     """Where a value that the user named lies among those of a column."""
     if value == "off" and value not in values:
         value = -np.inf
+    if isinstance(value, str):
+        value = matching(value, (each for each in values if isinstance(each, str))) or value
     if value not in values:
         hint = suggest(label(value), map(label, values))
         if label(value) in map(label, values):

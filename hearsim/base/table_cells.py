@@ -18,11 +18,14 @@ from hearsim.base.units import FloatArray
 if TYPE_CHECKING:
     import pandas as pd
 
+# Keys hold the values that were read, not this code.
+KEYED_SEPARATELY = True
+
 Value = TypeVar("Value")
 
 ID_COLUMNS = (
     *("listener", "id", "subject", "participant", "patient"),
-    *("listener id", "subject id", "participant id", "patient id", "name"),
+    *("listener id", "subject id", "participant id", "patient id", "seqn", "name"),
 )
 """What people call the column that says whose row it is."""
 
@@ -32,6 +35,30 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?inf(inity)?",
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<group>[.,' ])\d{3}((?P=group)\d{3})*([.,]\d+)?")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _DASHES = str.maketrans("\u2212\u2013\u2014\u2019", "---'")
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_ODD_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
+
+
+def normalised(text: str) -> str:
+    """One form for texts that look the same: composed accents, plain spaces and none outside."""
+    if not text.isascii():
+        text = _ODD_SPACE.sub(" ", unicodedata.normalize("NFC", _INVISIBLE.sub("", text)))
+    return text.strip()
+
+
+def label_key(text: str) -> str:
+    """The same for labels that differ only in Unicode form, spacing or letter case."""
+    return " ".join(normalised(text).casefold().split())
+
+
+def matching(label: str, labels: Iterable[str]) -> str | None:
+    """The one of `labels` that the user means, however its accents, spaces and case were typed."""
+    if label in (labels := list(labels)):
+        return label
+    for key in (normalised, label_key):
+        if len(found := [each for each in labels if key(each) == key(label)]) == 1:
+            return found[0]
+    return None
 
 
 def folded(name: str) -> str:
@@ -45,11 +72,13 @@ class Table:
 
     source: str
     cells: pd.DataFrame
-    """Text without outer spaces. The index is the row's number in the file, from 1."""
+    """Normalised text. The index is the row's number in the file, from 1."""
     title: str = ""
     """Whatever stood above the header."""
     separator: str = ""
     """Empty for a spreadsheet."""
+    sheet: str = ""
+    """The name of a spreadsheet's sheet."""
 
     @property
     def columns(self) -> list[str]:
@@ -76,8 +105,11 @@ class Table:
         return InputError(f"{self.source}, row {row}, column '{column}': {cause}")
 
     def only(self, rows: Iterable[bool]) -> Table:
-        """Some of the rows, whose numbers are still read as the whole file writes them."""
-        part = replace(self, cells=self.cells[np.fromiter(rows, bool)])
+        return self.with_cells(self.cells[np.fromiter(rows, bool)])
+
+    def with_cells(self, cells: pd.DataFrame) -> Table:
+        """Other cells, whose numbers are still read as this table writes its own."""
+        part = replace(self, cells=cells)
         vars(part)["_decimal_marks"] = self._decimal_marks
         return part
 
@@ -120,6 +152,19 @@ class Table:
             plain = plain.replace(grouped["group"], "")
         return float(plain.replace(",", "."))
 
+    def refuse_two_spellings(self, name: str) -> None:
+        """`s` and `S` may be one label or, as phonemes, two."""
+        spellings: dict[str, str] = {}
+
+        def check(text: str) -> None:
+            if (first := spellings.setdefault(label_key(text), text)) != text:
+                raise ValueError(
+                    f"'{text}' and '{first}' differ only in letter case or spacing; write them "
+                    "alike if they are the same, or else rename one"
+                )
+
+        self.parsed(name, check)
+
     def refuse_summary_row(self) -> None:
         """A row of totals or means at the foot would pass for one more person."""
         last = self.cells.iloc[-1]
@@ -159,7 +204,7 @@ def is_number(text: str) -> bool:
 
 def read_id(text: str) -> str:
     """A person's ID stays text, but 7.0 is 7: that is a column of whole numbers saved as floats."""
-    if not text:
+    if not text or text.lower() in ("n/a", "#n/a", "nan", "null", "-", "--", "."):
         raise ValueError("the ID is missing")
     return re.sub(r"^(\d+)[.,]0$", r"\1", text)
 

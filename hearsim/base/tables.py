@@ -5,16 +5,20 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hearsim.base.errors import InputError, suggest
 from hearsim.base.files import InputFile
-from hearsim.base.table_cells import Table, folded, is_number
+from hearsim.base.table_cells import Table, folded, is_number, matching, normalised
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# Keys hold the values that were read, not this code.
+KEYED_SEPARATELY = True
 
 IsHeading = Callable[[str], object]
 
@@ -100,17 +104,19 @@ def _read_workbook(file: InputFile, is_heading: IsHeading | None, sheet: str | N
         names = [name for name in filled if _known_header(grids[name], is_heading)] or filled
         if len(names) > 1:
             raise InputError(f"{file.path} has the sheets {', '.join(names)}; choose a `sheet`")
-    elif not (names := [name for name in grids if name.casefold() == sheet.casefold()]):
+    elif (chosen := matching(sheet, grids)) is not None:
+        names = [chosen]
+    else:
         raise InputError(f"{file.path} has no sheet '{sheet}'; {suggest(sheet, grids)}")
     source = f"{file.path}, sheet '{names[0]}'" if len(grids) > 1 else str(file.path)
-    return _below_header(grids[names[0]], source, "", is_heading)
+    return replace(_below_header(grids[names[0]], source, "", is_heading), sheet=names[0])
 
 
 def _tidied(grid: pd.DataFrame) -> pd.DataFrame:
-    """Without outer spaces and empty rows, numbered as a spreadsheet would show them."""
+    """With normalised cells and without empty rows, numbered as a spreadsheet would show them."""
     import pandas as pd
 
-    cells = np.frompyfunc(str.strip, 1, 1)(grid.to_numpy(dtype=object))
+    cells = np.frompyfunc(normalised, 1, 1)(grid.to_numpy(dtype=object))
     filled = (cells != "").any(axis=1)
     return pd.DataFrame(cells[filled], index=np.flatnonzero(filled) + 1, dtype=object)
 
@@ -161,7 +167,7 @@ def _below_header(
     cells = cells[(cells != "").any(axis=1) & (cells != list(cells.columns)).any(axis=1)]
     if cells.empty:
         raise InputError(f"{source} has no rows below its header, row {header}")
-    title = " ".join(filter(None, above.to_numpy().ravel()))
+    title = "\n".join(" ".join(filter(None, row)) for row in above.to_numpy())
     return Table(source, cells, title, separator)
 
 
@@ -170,8 +176,10 @@ def _under_groups(names: list[str], above: pd.DataFrame) -> list[str]:
     labels: list[str] = above.iloc[-1].tolist() if len(above) else []
     if sum(map(bool, labels)) < 2:
         return names
+    spans = np.cumsum(list(map(bool, labels))).tolist()
+    repeats = {s for s, name in zip(spans, names, strict=True) if name and names.count(name) > 1}
     label, full = "", []
-    for name, own in zip(names, labels, strict=True):
+    for name, own, span in zip(names, labels, spans, strict=True):
         label = own or label
-        full.append(f"{label} {name}".strip() if name and names.count(name) > 1 else name or own)
+        full.append(f"{label} {name}".strip() if name and span in repeats else name or own)
     return full

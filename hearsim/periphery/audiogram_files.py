@@ -12,12 +12,24 @@ from pydantic import AfterValidator, BeforeValidator
 from hearsim.base.component import Parameters
 from hearsim.base.errors import InputError, ParameterError, suggest
 from hearsim.base.files import FilePath, InputFile
-from hearsim.base.table_cells import ID_COLUMNS, Table, folded, read_id
+from hearsim.base.table_cells import (
+    ID_COLUMNS,
+    Table,
+    folded,
+    is_missing,
+    is_number,
+    matching,
+    read_id,
+)
 from hearsim.base.tables import read_table
 from hearsim.base.units import MAX_LEVEL_DB_SPL, FloatArray, Number
 from hearsim.periphery.audiogram import Audiogram, checked_hearing_level
-from hearsim.periphery.audiogram_layouts import Entry, entries, is_heading
+from hearsim.periphery.audiogram_headings import NHANES, is_heading
+from hearsim.periphery.audiogram_layouts import Entry, entries
 from hearsim.periphery.audiogram_xml import read_export
+
+# Keys hold the values that were read, not this code.
+KEYED_SEPARATELY = True
 
 Label = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
 """A name that YAML may have read as a number."""
@@ -25,6 +37,8 @@ Label = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, floa
 _UNIT = re.compile(r"(?<![a-z])(?:db ?)?(hl|spl|sl)(?![a-z])")
 _NO_RESPONSE = re.compile(r"(>=?|≥).*|.*\d ?[+↓]|[\d ]*\(?(n\.?r\.?|no response)\)?[\d ]*|↓")
 _LOWEST_DB_SPL = -40.0
+_NHANES_NO_RESPONSE, _NHANES_NOT_OBTAINED = r"666(\.0+)?", r"888(\.0+)?"
+_CODE = re.compile(r"(-1|-9+|99+|-?(777|888)\d?)(\.0+)?")
 
 
 class AudiogramTable(Parameters):
@@ -43,8 +57,8 @@ class AudiogramTable(Parameters):
     ] = None
     """Which ear, if the file has more than one. `both` picks rows that say so."""
     no_response_db_hl: Annotated[Number, AfterValidator(checked_hearing_level)] | None = None
-    """The threshold to assume where the file says NR or >110. Without it such a cell is an error,
-    since the threshold is unknown."""
+    """The threshold to assume where the file says NR, >110 or, as NHANES does, 666. Without it
+    such a cell is an error, since the threshold is unknown."""
 
     def people(self) -> tuple[Table, dict[str | None, list[Entry]]]:
         """The table, and each person's cells. Without a column of IDs, the one person is None."""
@@ -63,15 +77,17 @@ class AudiogramTable(Parameters):
         return [entry for entry in cells if self.ear in (None, entry.ear)]
 
     def _level(self, table: Table, text: str) -> float:
-        if not _NO_RESPONSE.fullmatch(text.lower()):
+        is_code = re.fullmatch(_NHANES_NO_RESPONSE, text)
+        if not is_code and not _NO_RESPONSE.fullmatch(text.lower()):
             level = table.number(re.sub(r"(?i)(?<=\d) ?db( ?hl)?$", "", text))
-            return level if math.isnan(level) else checked_hearing_level(level)
+            return level if math.isnan(level) else checked_hearing_level(round(level, 9))
         if self.no_response_db_hl is None:
             raise ValueError(
                 f"'{text}' means no response, so the threshold is unknown; say what to assume "
                 "with `no_response_db_hl`"
             )
-        if (limit := re.search(r"\d+", text)) and float(limit[0]) > self.no_response_db_hl:
+        limit = None if is_code else re.search(r"\d+", text)
+        if limit and float(limit[0]) > self.no_response_db_hl:
             raise ValueError(f"'{text}' is above `no_response_db_hl`, {self.no_response_db_hl:g}")
         return self.no_response_db_hl
 
@@ -88,7 +104,9 @@ class AudiogramFile(AudiogramTable):
         if self.row is None and len(people) > 1:
             some = ", ".join(map(str, list(people)[:5])) + ", ..." * (len(people) > 5)
             raise ParameterError("row", f"is required: {table.source} has audiograms of {some}")
-        name = next(iter(people)) if self.row is None else self.row
+        name = next(iter(people))
+        if self.row is not None:
+            name = matching(self.row, filter(None, people)) or self.row
         if name not in people:
             options = suggest(name, filter(None, people))
             raise ParameterError("row", f"{table.source} has no '{name}'; {options}")
@@ -101,7 +119,7 @@ def read_thresholds_db_spl(file: InputFile) -> dict[str | None, tuple[FloatArray
     table, people, ears = _read(file, None, None, "spl")
 
     def level(text: str) -> float:
-        value = table.number(text)
+        value = table.number(re.sub(r"(?i)(?<=\d) ?db( ?spl)?$", "", text))
         if value < _LOWEST_DB_SPL or value > MAX_LEVEL_DB_SPL:
             raise ValueError(f"{text} is outside {_LOWEST_DB_SPL:g} to {MAX_LEVEL_DB_SPL:g} dB SPL")
         return value
@@ -126,6 +144,7 @@ def _read(
     table = read_export(file) if is_export else read_table(file, is_heading, sheet)
     table.refuse_summary_row()
     found, others = entries(table)
+    found = _without_codes(table, found)
     labels = [entry.column for entry in found]
     if unit_column := table.find("unit", "units"):
         labels += [str(table.cells.at[entry.row, unit_column]) for entry in found]
@@ -139,6 +158,24 @@ def _read(
     return table, people, sorted({entry.ear for entry in found if entry.ear})
 
 
+def _without_codes(table: Table, found: list[Entry]) -> list[Entry]:
+    """NHANES's code for a threshold that could not be obtained becomes an empty cell."""
+    if not table.find("seqn") and not any(map(NHANES.fullmatch, table.columns)):
+        return found
+    return [e._replace(text="") if re.fullmatch(_NHANES_NOT_OBTAINED, e.text) else e for e in found]
+
+
+def _refuse_codes(table: Table, cells: list[Entry]) -> None:
+    """99 and -9 are possible levels, but not among others that are all in steps of 5 dB."""
+    others = [e.text for e in cells if is_number(e.text) and not _CODE.fullmatch(e.text)]
+    in_steps = len(others) > 1 and all(re.fullmatch(r"-?\d*[05]([.,]0+)?", text) for text in others)
+    for entry in cells:
+        if _CODE.fullmatch(entry.text) and (in_steps or not -30 < float(entry.text) < 100):
+            cause = f"{entry.text} looks like a code for a missing value; empty the cell, or write "
+            cause += f"NR for no response, or '{entry.text} dB' if it is a threshold"
+            raise table.fault(entry.row, entry.column, cause)
+
+
 def _units(text: str) -> set[str]:
     return set(_UNIT.findall(re.sub(r"20 ?[uμ]pa", "spl", folded(text))))
 
@@ -146,31 +183,38 @@ def _units(text: str) -> set[str]:
 def _by_person(
     table: Table, found: list[Entry], id_column: str | None, others: list[str]
 ) -> dict[str | None, list[Entry]]:
-    points = {(entry.ear, entry.frequency_hz) for entry in found}
+    points = {(entry.ear, entry.frequency_hz, entry.masked) for entry in found}
     is_wide = len({entry.column for entry in found}) > 2
     if id_column is None and others and (is_wide or len(points) < len(found)):
         id_column = others[0]
     if id_column is None:
         return {None: found}
     names = dict(zip(table.cells.index, table.parsed(id_column, read_id), strict=True))
-    people: dict[str | None, list[Entry]] = {}
+    table.refuse_two_spellings(id_column)
+    # A person who has only bone conduction is there too, and has no thresholds.
+    people: dict[str | None, list[Entry]] = {name: [] for name in names.values()}
     for entry in found:
-        people.setdefault(names[entry.row], []).append(entry)
+        people[names[entry.row]].append(entry)
     return people
 
 
 def _levels(
     table: Table, name: str | None, cells: list[Entry], read: Callable[[str], float]
 ) -> dict[float, float]:
-    """Frequencies that were not measured are left out, so that their neighbours stand in."""
-    seen: dict[float, Entry] = {}
+    """Frequencies that were not measured are left out, so that their neighbours stand in. A
+    masked threshold replaces an unmasked one, which may be the other ear's."""
+    _refuse_codes(table, cells)
+    seen: dict[tuple[float, bool], Entry] = {}
     levels = {}
     whose = "" if name is None else f" for '{name}'"
+    masked = {e.frequency_hz for e in cells if e.masked and not is_missing(e.text)}
     for entry in cells:
-        if (first := seen.setdefault(entry.frequency_hz, entry)) is not entry:
+        if (first := seen.setdefault((entry.frequency_hz, entry.masked), entry)) is not entry:
             cause = f"{entry.frequency_hz:g} Hz is given twice{whose}, first in row {first.row}"
             cause += "; each person needs an ID of their own" * (first.row != entry.row)
             raise table.fault(entry.row, entry.column, cause)
+        if entry.frequency_hz in masked and not entry.masked:
+            continue
         try:
             level = read(entry.text)
         except ValueError as error:
@@ -179,5 +223,5 @@ def _levels(
             levels[entry.frequency_hz] = level
     if not levels:
         ear = f" in the {cells[0].ear} ear" if cells and cells[0].ear else ""
-        raise InputError(f"{table.source} has no thresholds{whose}{ear}")
+        raise InputError(f"{table.source} has no thresholds{whose}{ear} by unaided air conduction")
     return levels

@@ -7,21 +7,8 @@ from typing import NamedTuple
 from hearsim.base.errors import InputError
 from hearsim.base.table_cells import ID_COLUMNS, Table, folded, is_missing, is_number
 from hearsim.periphery.audiogram import LOWEST_HZ, checked_frequency
-
-EARS = {
-    **dict.fromkeys(["l", "le", "lt", "left", "li", "links", "as"], "left"),
-    **dict.fromkeys(["r", "re", "rt", "right", "rechts", "ad"], "right"),
-}
-_UNITS = {"hz", "khz", "k", "db", "hl", "spl", "sl", "dbhl", "dbspl", "dbsl", "in"}
-_LEVEL = {"threshold", "thresholds", "thresh", "thr", "level", "loss", "htl", "hearing", "value"}
-_FREQUENCY = {"frequency", "frequencies", "freq", "f", "cf"}
-_AIR = {"ac", "air"}
-_BESIDE = _AIR | {"ear", "conduction", "aud", "audio", "audiogram", "pure", "tone", "x", "at"}
-_BESIDE |= {"masked", "unmasked", "unaided"}
-_OTHER_TESTS = {"bc", "bone", "aided", "ucl", "ull", "ldl", "mcl", "masking", "masker"}
-_SPREADS = {"sd", "se", "sem", "std", "ci"}
-_TEST_COLUMNS = {"type", "conduction", "transducer", "test", "mode", "measure", "condition"}
-_WORD = re.compile(r"\d*[.,]?\d+|[^\W\d_]+")
+from hearsim.periphery.audiogram_conduction import air_rows, is_flag
+from hearsim.periphery.audiogram_headings import BESIDE, LEVEL, NOT_AIR, UNITS, Heading
 
 
 class Entry(NamedTuple):
@@ -32,67 +19,17 @@ class Entry(NamedTuple):
     ear: str | None
     frequency_hz: float
     text: str
-
-
-class _Heading(NamedTuple):
-    words: set[str]
-    ear: str | None
-    number: str | None
-
-    @classmethod
-    def of(cls, text: str) -> "_Heading":
-        plain = re.sub(r"db re\b", "db", text.casefold())  # not the right ear
-        plain = re.sub(r"(?<!\d)(\d\d?)(?:k(\d+)|_(\d+) ?k)", r"\1.\2\3k", plain)  # 1k5, 1_5k
-        tokens = _WORD.findall(plain)
-        numbers = [token for token in tokens if token[-1].isdigit()]
-        ears = {EARS[token] for token in tokens if token in EARS}
-        words = {token for token in tokens if token not in EARS and token not in numbers}
-        if len(numbers) > 1 or len(ears) > 1:
-            return cls({text}, None, None)
-        return cls(words, min(ears, default=None), min(numbers, default=None))
-
-    @property
-    def is_one_frequency(self) -> bool:
-        return self.number is not None and self.words <= _UNITS | _LEVEL | _FREQUENCY | _BESIDE
-
-    @property
-    def lists_frequencies(self) -> bool:
-        named = self.words & (_FREQUENCY | {"hz", "khz"})
-        return bool(named) and self.number is None and not self.words & _LEVEL
-
-    @property
-    def lists_levels(self) -> bool:
-        named = self.ear or self.words & (_LEVEL | _UNITS | _AIR)
-        return bool(named) and self.number is None and self.words <= _UNITS | _LEVEL | _BESIDE
-
-    @property
-    def is_something_else(self) -> bool:
-        return bool(self.words & (_OTHER_TESTS | _SPREADS))
-
-    @property
-    def may_mark_an_ear(self) -> bool:
-        """As O500 or G500 do, in a way that we do not know."""
-        unknown = self.words - (_UNITS | _LEVEL | _FREQUENCY | _BESIDE)
-        short = len(unknown) == 1 and len(min(unknown)) <= 2
-        return short and _is_frequency(self) and not (self.ear or self.is_something_else)
-
-
-def is_heading(text: str) -> bool:
-    """Whether a cell marks the header. A number alone must be too large for a level."""
-    heading = _Heading.of(text)
-    if heading.is_one_frequency:
-        return bool(heading.words & {"k", "khz"}) or text == "0.5" or _is_frequency(heading)
-    return heading.lists_frequencies and heading.words <= _FREQUENCY | _UNITS
-
-
-def _is_frequency(heading: _Heading) -> bool:
-    return re.sub(r"[.,](?=000$)|[.,]0$", "", heading.number or "") in ("500", "1000", "4000")
+    masked: bool
 
 
 def entries(table: Table) -> tuple[list[Entry], list[str]]:
     """The cells of thresholds, and the headings of the columns that say nothing about them."""
-    headings = {column: _Heading.of(column) for column in table.columns}
-    table = _air_conduction(table)
+    headings = {column: Heading.of(column) for column in table.columns}
+    table, masked_rows, test_columns = air_rows(table)
+    # Beside the thresholds, "R500 masked" may only say whether they were.
+    for column, heading in list(headings.items()):
+        if heading.is_masked and is_flag(table.texts(column)) and _has_twin(heading, headings):
+            del headings[column]
     wide = _wide(table, headings)
     by_row: list[float] = []
     if wide:
@@ -110,40 +47,42 @@ def entries(table: Table) -> tuple[list[Entry], list[str]]:
     ears = table.parsed(ear_column, _ear) if ear_column else [None] * len(table.cells)
     found = []
     for column in levels:
+        heading = headings[column]
         cells = zip(table.cells.index, table.texts(column), ears, strict=True)
         for place, (row, text, ear) in enumerate(cells):
             frequency_hz = wide[column] if wide else by_row[place]
             if not math.isnan(frequency_hz):
-                found.append(Entry(row, column, headings[column].ear or ear, frequency_hz, text))
+                masked = heading.is_masked or row in masked_rows
+                found.append(Entry(row, column, heading.ear or ear, frequency_hz, text, masked))
             elif not is_missing(text):
                 raise table.fault(row, used[0], "the frequency is missing")
-    return found, [column for column in headings if column not in (*levels, *used, ear_column)]
+    taken = {*levels, *used, *test_columns, ear_column}
+    return found, [c for c in headings if c not in taken and not headings[c].words & NOT_AIR]
 
 
-def _air_conduction(table: Table) -> Table:
-    """Without the rows that a column marks as bone conduction, aided or another test."""
-    for column in table.columns:
-        if _TEST_COLUMNS.intersection(folded(column).split()):
-            wanted = [_OTHER_TESTS.isdisjoint(folded(text).split()) for text in table.texts(column)]
-            if not any(wanted):
-                raise InputError(f"{table.source} has no unaided air conduction, by '{column}'")
-            table = table.only(wanted)
-    return table
+def _has_twin(masked: Heading, headings: dict[str, Heading]) -> bool:
+    alike = (h for h in headings.values() if (h.ear, h.number) == (masked.ear, masked.number))
+    return any(not h.is_masked and (h.is_one_frequency or h.lists_levels) for h in alike)
 
 
 def _ear_column(table: Table) -> str | None:
     first = table.columns[0]
-    labels = sorted(folded(text).removesuffix(" ear") for text in table.texts(first))
-    return table.find("ear", "side", "test ear") or (first if labels == ["left", "right"] else None)
+    labels = [Heading.of(text) for text in set(table.texts(first))]
+    only_ears = all(not label.number and label.words <= BESIDE for label in labels)
+    has_ears = only_ears and {label.ear for label in labels} == {"left", "right"}
+    return table.find("ear", "side", "test ear", "ear side", "earside") or (
+        first if has_ears else None
+    )
 
 
 def _ear(text: str) -> str | None:
-    name = folded(text).removesuffix(" ear")
-    if not name:
+    if not text:
         raise ValueError("the ear is missing")
-    if name not in EARS and name not in ("both", "binaural"):
+    if folded(text).removesuffix(" ear") in ("both", "binaural"):
+        return "both"
+    if (label := Heading.of(text)).ear is None or label.number or not label.words <= BESIDE:
         raise ValueError(f"expected left, right or both, not '{text}'")
-    return EARS.get(name, "both")
+    return label.ear
 
 
 def _frequency(table: Table, text: str, in_khz: bool) -> float:
@@ -157,7 +96,7 @@ def _frequency(table: Table, text: str, in_khz: bool) -> float:
     return checked_frequency(round(number * 1000, 6) if in_khz or parts[2] else number)
 
 
-def _wide(table: Table, headings: dict[str, _Heading]) -> dict[str, float]:
+def _wide(table: Table, headings: dict[str, Heading]) -> dict[str, float]:
     """The frequency of each column that has one."""
     numbers = {
         column: (heading.number or "").replace(",", ".")
@@ -183,7 +122,7 @@ def _wide(table: Table, headings: dict[str, _Heading]) -> dict[str, float]:
     return frequencies
 
 
-def _refuse_unmarked_ears(table: Table, headings: dict[str, _Heading]) -> None:
+def _refuse_unmarked_ears(table: Table, headings: dict[str, Heading]) -> None:
     for column, heading in headings.items():
         # pandas and R rename the second of two columns 500 so, and it would pass for 500.1 Hz.
         first = headings.get(column.removesuffix(".1")) if column.endswith(".1") else None
@@ -198,9 +137,14 @@ def _holds_numbers(table: Table, column: str) -> bool:
     return folded(column) not in ID_COLUMNS and any(map(is_number, table.texts(column)))
 
 
-def _long(table: Table, headings: dict[str, _Heading]) -> tuple[str, list[str]]:
+def _long(table: Table, headings: dict[str, Heading]) -> tuple[str, list[str]]:
     frequencies = [column for column, heading in headings.items() if heading.lists_frequencies]
     if len(frequencies) != 1:
+        if other := [c for c, h in headings.items() if h.is_audiometric and h.words & NOT_AIR]:
+            raise InputError(
+                f"{table.source} has no unaided air conduction: '{other[0]}' is bone conduction, "
+                "aided hearing or another test"
+            )
         raise InputError(
             f"{table.source} needs one column frequency_hz, or a column for each frequency, such "
             f"as 500 or R500; it has {', '.join(headings)}"
@@ -211,11 +155,12 @@ def _long(table: Table, headings: dict[str, _Heading]) -> tuple[str, list[str]]:
         rivals = [
             c for c in others if _holds_numbers(table, c) and not headings[c].is_something_else
         ]
-        if all(headings[column].words & (_LEVEL | _UNITS - {"in", "k"}) for column in rivals):
+        if all(headings[column].words & (LEVEL | UNITS - {"in", "k"}) for column in rivals):
             levels = rivals
-    if not levels or len({headings[column].ear for column in levels}) < len(levels):
+    if not levels or len({(headings[c].ear, headings[c].is_masked) for c in levels}) < len(levels):
         raise InputError(
-            f"{table.source} needs one column of thresholds, such as 'threshold', or one for each "
-            f"ear, such as 'left'; it has {', '.join(levels or others) or 'none'}"
+            f"{table.source} needs one column of thresholds for unaided air conduction, such as "
+            f"'threshold', or one for each ear, such as 'left'; it has "
+            + (", ".join(levels or others) or "none")
         )
     return frequencies[0], levels

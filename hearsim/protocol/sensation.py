@@ -9,6 +9,7 @@ import numpy as np
 from hearsim.analysis.measure import AUDIOMETRIC_HZ
 from hearsim.base.errors import InputError, KeyPath, ParameterError, inside, suggest
 from hearsim.base.files import InputFile
+from hearsim.base.table_cells import matching
 from hearsim.periphery.audiogram_files import read_thresholds_db_spl
 from hearsim.periphery.periphery import Periphery
 from hearsim.stimuli.source import Source
@@ -61,6 +62,7 @@ def sensation_parts(stimulus: Stimulus) -> list[SensationPart]:
 def filed_threshold_db_spl(part: SensationPart, file: InputFile, listener: str) -> float:
     """The listener's threshold for this sound, from a file of thresholds by frequency."""
     by_listener = _thresholds(file)
+    listener = matching(listener, filter(None, by_listener)) or listener
     if listener not in by_listener and None not in by_listener:
         options = suggest(listener, map(str, by_listener))
         raise InputError(f"{file.path} has no thresholds for the listener '{listener}'; {options}")

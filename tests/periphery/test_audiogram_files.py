@@ -43,6 +43,18 @@ def read(tmp_path, text, encoding="utf-8", **options):
         ("Hz,500,1000,4000\nRight,80,80,80\nLeft,10,22.5,-5\n", {"ear": "left"}),
         ("ID,Side,L500,L1000,L4000\na,no tinnitus,10,22.5,-5\n", {"ear": "left"}),
         ("500,1k0,4_0k\n10,22.5,-5\n", {}),
+        ("Hz,AC,AC masked\n500,10,\n1000,5,22.5\n4000,-5,\n", {}),
+        ("R500,R1000,R4000,R1000 masked,R500 masked\n10,5,-5,22.5,\n", {}),
+        ("R500,R1000,R4000,R1000 masked,R500 masked\n10,22.5,-5,1,0\n", {}),
+        ("Hz,dB,Masked\n500,10,no\n1000,22.5,yes\n1000,5,no\n4000,-5,no\n", {}),
+        ("Hz,dB,Aided\n500,10,0\n750,0,1\n1000,22.5,0\n4000,-5,0\n", {}),
+        ("Hz,500,1k,4k\nR AC,0,0,0\nL AC,10,22.5,-5\nL BC,0,0,0\n", {"ear": "left"}),
+        ("Air,,,Bone,,\n500,1000,4000,500,750,1000\n10,22.5,-5,0,0,0\n", {}),
+        ("Conduction,air\nAided,no\nMasking,on\nHz,dB\n500,10\n1000,22.5\n4000,-5\n", {}),
+        ("Air and bone conduction\n500,1k,4k,BC500\n10,22.5,-5,0\n", {}),
+        ("ID,500,1k,4k,Notes\na,10,22.5,-5,bone not tested\n", {}),
+        ("ID,Hz,dB\nRené,500,10\nRene\u0301,1000,22.5\nRené\u00a0,4000,-5\n", {}),
+        ("ID,500,1k,4k\nb,0,0,0\nRené\u00a0M,10,22.5,-5\n", {"row": "rene\u0301 m"}),
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -75,6 +87,14 @@ def test_layouts(tmp_path, text, options, encoding):
         ("ID,test,500,1000\na,UCL,90,90\n", {}, "no unaided air conduction"),
         ("Hz,threshold,unit\n500,10,dB SPL\n", {}, "in dB SPL, and these must be in dB HL"),
         ("Hz,threshold (dB re 20 µPa)\n500,10\n", {}, "in dB SPL, and these must be in dB HL"),
+        ("Hz,dB\n500,10\n1000,99\n4000,25\n", {}, "row 3.*code for a missing value"),
+        ("Hz,dB\n500,10\n1000,-9\n4000,25\n", {}, "row 3.*code for a missing value"),
+        ("Hz,dB\n500,11\n1000,888\n", {}, "row 3.*code for a missing value"),
+        ("Hz,dB\n500,666\n", {}, "no_response_db_hl"),
+        ("RightBC 500,RightBC 1000\n10,10\n", {}, "no unaided air conduction"),
+        ("Hz,dB,Conduction\n500,10,1\n1000,0,2\n", {}, "expected air or bone"),
+        ("ID,type,500,1k\na,AC,5,5\nb,BC,5,5\n", {"row": "b"}, "no thresholds for 'b'"),
+        ("ID,Hz,dB\nab,500,5\nAB,1000,5\n", {}, "differ only in letter case"),
         ("Hz,dB re HL\n500,10\n", {"ear": "right"}, "no ears marked"),
     ],
 )
@@ -82,6 +102,52 @@ def test_faults_name_file_place_and_cause(tmp_path, text, options, message):
     with pytest.raises((ValueError, InputError), match=message) as caught:
         read(tmp_path, text, **options)
     assert "ears.csv" in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["Conduction,bone", "BC thresholds", "Transducer,B-71", "Knochenleitung", "Aided,yes", "UCL"],
+)
+def test_a_title_that_names_another_test_is_refused(tmp_path, title):
+    with pytest.raises(ValueError, match="needs unaided air conduction"):
+        read(tmp_path, f"{title}\nLevel/dB,Frequency/Hz,Earside\n10,1000,right\n15,2000,right\n")
+
+
+def test_a_sheet_of_bone_conduction_is_refused(tmp_path):
+    pd.DataFrame([LEVELS]).to_excel(path := tmp_path / "a.xlsx", sheet_name="Bone", index=False)
+    with pytest.raises(ValueError, match="holds bone conduction"):
+        Listener(audiogram=path)
+
+
+@pytest.mark.parametrize("column", ["Conduction", "Pathway", "Kurve"])
+@pytest.mark.parametrize(
+    ("air", "other"), [("air", "Bone masked"), ("LL", "KL"), ("A/C", "B/C"), ("aérienne", "ósea")]
+)
+def test_rows_of_other_tests_are_left_out_under_any_heading(tmp_path, column, air, other):
+    rows = "".join(f"{air},{hz},{db}\n" for hz, db in LEVELS.items())
+    assert read(tmp_path, f"{column},Hz,dB\n{rows}{other},2000,0\n") == LEVELS
+
+
+@pytest.mark.parametrize(
+    "heading", ["{Ear}{test} {hz}", "{e}{test}{hz}", "{test}{e}_{hz}Hz", "{hz}{Ear}Ear{test}"]
+)
+def test_headings_whose_words_are_run_together(tmp_path, heading):
+    cells = {
+        heading.format(Ear=ear, e=ear[0], test=test, hz=hz): db + shift
+        for ear, test, shift in (("Right", "AC", 30), ("Left", "AC", 0), ("Left", "BC", -5))
+        for hz, db in LEVELS.items()
+    }
+    assert read(tmp_path, pd.DataFrame([cells]).to_csv(index=False), ear="left") == LEVELS
+
+
+def test_nhanes_with_its_codes_and_retests(tmp_path):
+    text = (
+        "SEQN,AUAEXSTS,AUXU1K1R,AUXU500R,AUXU1K2R,AUXU2KR,AUXU4KR,AUXU8KR,AUXU2KL,AUXR5CR,AUXR2KR\n"
+        "7.0,1,5.397605e-79,10,5,20,888,666.0,60,,45\n8.0,3,,,,,,,,,\n"
+    )
+    found = read(tmp_path, text, row=7, ear="right", no_response_db_hl=110)
+    assert found == {500: 10, 1000: 0, 2000: 45, 8000: 110}
+    assert read(tmp_path, text.lower(), row=7, ear="left") == {2000: 60}
 
 
 def test_no_response_takes_the_stated_level(tmp_path):
