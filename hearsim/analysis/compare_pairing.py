@@ -11,6 +11,7 @@ from hearsim.analysis.columns import cell_name, label
 from hearsim.analysis.human import Dataset
 from hearsim.base.component import split_unit
 from hearsim.base.errors import InputError, ParameterError, suggest
+from hearsim.base.table_cells import label_key, normalised
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -41,7 +42,7 @@ class Pairing:
         theirs = human.cell_columns
         for parameter in ("human_where", "human_pool"):
             for name in getattr(given, parameter):
-                if name not in (known := ["listener", *theirs]):
+                if name not in (known := ["listener", *theirs, *human.traits]):
                     cause = f"{human.name} has no condition '{name}'; {suggest(name, known)}"
                     raise ParameterError(parameter, cause)
         rows = _chosen(human, given.human_where)
@@ -56,11 +57,15 @@ class Pairing:
                     "average with `human_pool`"
                 )
         fixed = cell_name({name: rows[name].iloc[0] for name in alone})
+        for their, own in own_names.items():
+            _refuse_unplaced(human, rows[their], table[own])
         shared = {own: _as_in(table[own], rows[their]) for their, own in own_names.items()}
         if given.match:
             chosen = selected(table, given.where)[given.match]
             shared[given.match] = _matched(chosen, table[given.match], rows["listener"], human.name)
-        rows = rows.assign(**{PERSON: rows["listener"]}).drop(columns=["listener", *theirs])
+        rows = rows.assign(**{PERSON: rows["listener"]}).drop(
+            columns=["listener", *theirs, *human.traits]
+        )
         axes = [n for n in shared if table[n].dtype.kind in "iuf" and n != given.match]
         variable = own_names.get(human.variable or "")
         return cls(rows.assign(**shared), list(shared), axes, variable, fixed)
@@ -108,7 +113,7 @@ def _chosen(human: Dataset, where: Where) -> DataFrame:
 
 def _own_names(given: Compare, human: Dataset, identifying: Sequence[str]) -> dict[str, str]:
     """The model's name for each column of the human data that it has too."""
-    theirs, names = human.cell_columns, {}
+    theirs, names = [*human.cell_columns, *human.traits], {}
     for own, their in given.columns.items():
         for name, known, whose in ((own, identifying, "the model"), (their, theirs, human.name)):
             if name not in known:
@@ -119,7 +124,9 @@ def _own_names(given: Compare, human: Dataset, identifying: Sequence[str]) -> di
         _check_units(own, their, human.name, told=True)
         names[their] = own
     free = [name for name in identifying if name not in {*given.columns, given.match}]
-    for their in (name for name in theirs if name not in {*names, *given.human_pool}):
+    # A person who is matched by ID needs no matching by age.
+    apart = {*names, *given.human_pool, *(human.traits if given.match else ())}
+    for their in (name for name in theirs if name not in apart):
         alike = [n for n in free if n.lower() == their.lower()] or [
             n for n in free if split_unit(n.lower())[0] == split_unit(their.lower())[0]
         ]
@@ -128,6 +135,15 @@ def _own_names(given: Compare, human: Dataset, identifying: Sequence[str]) -> di
             _check_units(alike[0], their, human.name, told=False)
             names[their] = alike[0]
     return names
+
+
+def _refuse_unplaced(human: Dataset, theirs: Series[Any], own: Series[Any]) -> None:
+    """Rows without a value of a shared condition would meet no cell of the model."""
+    if (count := theirs.isna().sum()) and not own.isna().any():
+        raise InputError(
+            f"{human.name} has {count} rows whose {theirs.name} is missing; fill it in, or "
+            "choose the other rows with `human_where`"
+        )
 
 
 def _as_in(own: Series[Any], theirs: Series[Any]) -> Series[Any]:
@@ -143,11 +159,13 @@ def _as_in(own: Series[Any], theirs: Series[Any]) -> Series[Any]:
 
 def _relabelled(own: Series[Any], theirs: Series[Any]) -> Series[Any]:
     values = own.dropna().unique().tolist()
-    exact = {label(value): value for value in values}
-    loose = {label(value).casefold(): value for value in values}
+    exact = {normalised(label(value)): value for value in values}
+    loose = {label_key(label(value)): value for value in values}
     loose = loose if len(loose) == len(exact) else {}
     return theirs.astype(object).map(
-        lambda value: exact.get(label(value), loose.get(label(value).casefold(), value)),
+        lambda value: exact.get(
+            normalised(label(value)), loose.get(label_key(label(value)), value)
+        ),
         na_action="ignore",
     )
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from hearsim.analysis.human_columns import RESERVED
 from hearsim.analysis.human_trials import HumanTask, thresholds_from
 from hearsim.analysis.rule import ThresholdRule
 from hearsim.base.errors import InputError
@@ -23,7 +24,7 @@ Holds = Literal["thresholds", "accuracy", "trials"]
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`rows` has `listener`, which is NULL for a group's mean, the conditions, and then
+    """`rows` has `listener`, which is NULL for a group's mean, the conditions and traits, and then
 
     - thresholds: `threshold`, `lower`, `upper`, `status`, `sd` and `listeners`;
     - accuracy: the variable, `trials`, `p_correct`, `sd` and `listeners`;
@@ -41,6 +42,8 @@ class Dataset:
     task: HumanTask = field(default_factory=HumanTask)
     citation: str = ""
     caveat: str = ""
+    left_out: tuple[str, ...] = ()
+    """Which rows of the files that were just read are not in `rows`, and why."""
 
     @cached_property
     def rows_key(self) -> str:
@@ -64,6 +67,18 @@ class Dataset:
         return [*self.conditions, *varied]
 
     @property
+    def traits(self) -> list[str]:
+        """The columns that describe a listener, such as age, and so are no conditions."""
+        known = {*RESERVED, *self.cell_columns}
+        return [name for name in self.rows.columns if name not in known]
+
+    def _with_traits(self, table: DataFrame) -> DataFrame:
+        for place, name in enumerate(self.traits, start=1):
+            own = self.rows.groupby("listener")[name].first()
+            table.insert(place, name, own.reindex(table["listener"]).array)
+        return table
+
+    @property
     def has_counts(self) -> bool:
         """Whether threshold rules can work on it."""
         known = self.variable is not None and self.task.task is not None
@@ -81,7 +96,7 @@ class Dataset:
         if by_class:
             rows = rows.assign(**{"class": rows["target"].map({0: "no", 1: "yes"})})
         answers = rows.groupby(["listener", *self.cell_columns, *by_class], dropna=False)["correct"]
-        rows = answers.agg(trials="size", p_correct="mean").reset_index()
+        rows = self._with_traits(answers.agg(trials="size", p_correct="mean").reset_index())
         return replace(self, holds="accuracy", conditions=self.conditions + by_class, rows=rows)
 
     def thresholds(self, rule: ThresholdRule | None = None) -> DataFrame:
@@ -98,7 +113,7 @@ class Dataset:
             )
         trials = self.rows if self.holds == "trials" else _as_trials(self.rows)
         cell = ["listener", *self.conditions]
-        return thresholds_from(trials, cell, str(self.variable), self.task, rule)
+        return self._with_traits(thresholds_from(trials, cell, str(self.variable), self.task, rule))
 
     def by_rules(self, rules: Mapping[str, ThresholdRule]) -> Dataset:
         """Its thresholds. Those that are found from trials have the condition `rule`."""
@@ -108,7 +123,7 @@ class Dataset:
             return replace(self, rows=self.thresholds())
         tables = [self.thresholds(rule) for rule in rules.values()]
         for table, name in zip(tables, rules, strict=True):
-            table.insert(1 + len(self.conditions), "rule", name)
+            table.insert(1 + len(self.traits) + len(self.conditions), "rule", name)
         rows = pd.concat(tables, ignore_index=True)
         return replace(self, holds="thresholds", conditions=[*self.conditions, "rule"], rows=rows)
 

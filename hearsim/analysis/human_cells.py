@@ -5,17 +5,20 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hearsim.analysis.human import Dataset, Holds
-from hearsim.analysis.human_layout import RESERVED, SCORES, SPREAD, Layout, column_name
+from hearsim.analysis.human_answers import scored
+from hearsim.analysis.human_codes import likely_code
+from hearsim.analysis.human_columns import RESERVED, SCORES, SPREAD, column_name, is_personal
+from hearsim.analysis.human_layout import Layout
+from hearsim.analysis.human_tracks import numbered_tracks
 from hearsim.analysis.human_trials import LIMIT_COLUMNS, HumanTask
 from hearsim.base.component import split_unit
 from hearsim.base.errors import InputError, ParameterError
-from hearsim.base.table_cells import folded, is_missing, read_id
+from hearsim.base.table_cells import folded, is_missing, is_number, normalised, read_id
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -26,45 +29,92 @@ _USED: dict[Holds, set[str]] = {
     "trials": {"value", "target", "response", "correct"},
 }
 _MEAN = r"(grand |group )?(mean|average|avg|median|total)\W*"
-_YES = {"1", "1.0", "true", "yes", "y", "correct", "right"}
-_NO = {"0", "0.0", "false", "no", "n", "incorrect", "wrong"}
-_STATUSES = ("ok", "below_range", "above_range", "no_fit", "at_bound", "max_trials", "missing")
+_STATUSES = (
+    *("ok", "below_range", "above_range", "no_fit", "at_bound", "not_converged", "max_trials"),
+    "missing",
+)
 
 
 class Reader(Layout):
+    """Turns the cells of a person's file into numbers and labels, and checks them."""
+
     def dataset(self, name: str) -> Dataset:
         import pandas as pd
 
-        roles, table = self.roles, self.table
-        holds, measured = self._measured()
-        self._refuse_notes()
-        conditions = {n: self._condition(h) for n, h in self.conditions().items()}
-        listener: Any = self.given.listener or self.found.listener
-        if "listener" in roles and self.given.listener is None:
-            listener = table.parsed(roles["listener"], read_id)
-            self._refuse_two_spellings(roles["listener"])
-            self._refuse_means(roles["listener"])
-        elif "listener" in roles and len(set(table.texts(roles["listener"]))) > 1:
-            raise ParameterError("listener", f"{table.source} has several listeners of its own")
-        elif "listeners" in roles or "sd" in roles:
-            listener = self.given.listener
-        rows = pd.DataFrame({"listener": listener, **conditions, **measured})
-        rows = rows.astype({"listener": "string"})
-        if holds == "trials":
-            self._check_repeats(rows, list(conditions))
-            tracks = rows.groupby(["listener", *conditions, "track"], dropna=False)
-            rows["trial"] = tracks.cumcount()
-        rows["file"] = pd.array([str(self.file.path)] * len(rows), "string")
-        notes = self.given.citation, self.given.caveat
         task = HumanTask(task=self.given.task, staircase=self.given.staircase)
-        return Dataset(name, holds, self.variable, list(conditions), rows, task, *notes)
+        holds, measured = self._measured(task)
+        self._refuse_notes()
+        index = range(len(self.table.cells))
+        rows = pd.DataFrame({"listener": self._listeners()}, index, dtype="string")
+        others = self.other_columns()
+        rows = rows.assign(**{name: self._condition(name, h) for name, h in others.items()})
+        traits = [name for name in others if self._is_trait(rows, name, others[name])]
+        conditions = [name for name in others if name not in traits]
+        for each in traits:  # People often give an age in a person's first row only.
+            rows[each] = rows.groupby("listener")[each].transform("first")
+        for each in conditions:
+            self._refuse_blanks(others[each], rows[[c for c in conditions if c != each]])
+        rows = rows.assign(**measured)
+        if holds == "trials":
+            self._number_trials(rows, conditions)
+        rows["file"] = pd.array([str(self.file.path)] * len(rows), "string")
+        notes = self.given.citation, self.given.caveat, tuple(self.left_out)
+        return Dataset(name, holds, self.variable, conditions, rows, task, *notes)
 
-    def _refuse_notes(self) -> None:
-        filled = self.table.cells != ""
-        lone = filled.iloc[:, 0] & (filled.sum(axis=1) == 1)
-        if lone.any() and len(filled.columns) > 2:
-            cause = "is alone in its row; if it is a note, take the row out"
-            raise self.table.fault(filled.index[lone.to_numpy()][0], filled.columns[0], cause)
+    def _listeners(self) -> Any:
+        heading, given = self.roles.get("listener"), self.given.listener
+        if heading and given is None:
+            listeners = self.table.parsed(heading, read_id)
+            self.table.refuse_two_spellings(heading)
+            self._refuse_means(heading)
+            return listeners
+        if heading and len(set(self.table.texts(heading))) > 1:
+            raise ParameterError(
+                "listener", f"{self.table.source} has several listeners of its own"
+            )
+        if given:
+            return normalised(given)
+        return None if {"listeners", "sd"} & set(self.roles) else self.found.listener
+
+    def _is_trait(self, rows: DataFrame, name: str, heading: str) -> bool:
+        """An age that changes within a person, or that of a group's mean, is a condition."""
+        is_usual = is_personal(heading) and name not in self.mapped
+        return bool(is_usual and rows.groupby("listener")[name].nunique().max() <= 1)
+
+    def _refuse_blanks(self, heading: str, others: DataFrame) -> None:
+        """An empty cell may be a merged one. It means "does not apply" only if it cannot be, and
+        another condition sets its rows apart, as `tone: pure` does those without a carrier."""
+        empty = np.array(self.table.texts(heading)) == ""
+        explained = (not others[c][empty].isin(others[c][~empty]).any() for c in others.columns)
+        if empty.any() and not (empty[0] and any(explained)):
+            raise self.table.fault(
+                self.table.cells.index[empty.argmax()],
+                heading,
+                "the condition is empty, as merged cells leave it; fill in every row, with NA "
+                "where it does not apply, or `ignore` the column",
+            )
+
+    def _refuse_codes(self, heading: str, name: str, values: Any, threshold: bool = False) -> None:
+        meant = [self.table.number(t) for t in self.given.values.values() if is_number(t)]
+        values = np.asarray(values, dtype=float)
+        if (code := likely_code(values, split_unit(name)[1], threshold, meant)) is not None:
+            raise self.table.fault(
+                self.table.cells.index[(values == code).argmax()],
+                heading,
+                f"{code:g} looks like a code for a missing value; if it is, list it in `missing`, "
+                f"and if it is a true value, say so with `values`, as {code:g}={code:g}",
+            )
+
+    def _number_trials(self, rows: DataFrame, conditions: list[str]) -> None:
+        self._check_repeats(rows, conditions)
+        cell = ["listener", *conditions]
+        if heading := self.roles.get("track"):
+            self.table.parsed(heading, _required(str))
+            cells = rows.groupby(cell, dropna=False).ngroup().to_numpy()
+            values = rows[self.variable].to_numpy(float) if self.variable else None
+            rows["track"] = numbered_tracks(self.table, heading, cells, values)
+        rows["track"] = rows["track"].astype("Int32")
+        rows["trial"] = rows.groupby([*cell, "track"], dropna=False).cumcount()
 
     def _refuse_means(self, heading: str) -> None:
         """Wherever it stands among people's rows, it would be one more person."""
@@ -72,19 +122,6 @@ class Reader(Layout):
         if (means := ids.str.fullmatch(_MEAN, case=False)).any() and not means.all():
             row = ids.index[means.to_numpy()][0]
             raise self.table.fault(row, heading, f"'{ids[row]}' sums up other rows; take it out")
-
-    def _refuse_two_spellings(self, heading: str) -> None:
-        """`s` and `S` may be one label or, as phonemes, two."""
-        spellings: dict[str, str] = {}
-
-        def check(text: str) -> None:
-            if (first := spellings.setdefault(text.casefold(), text)) != text:
-                raise ValueError(
-                    f"'{text}' and '{first}' differ only in letter case; write them alike if they "
-                    "are the same, or else rename one"
-                )
-
-        self.table.parsed(heading, check)
 
     def _check_repeats(self, rows: DataFrame, conditions: list[str]) -> None:
         for name in conditions:
@@ -95,19 +132,18 @@ class Reader(Layout):
                     "ignore it, or name it as the `variable`",
                 )
 
-    def _condition(self, heading: str) -> Any:
+    def _condition(self, name: str, heading: str) -> Any:
         import pandas as pd
 
-        texts = ["-inf" if text.lower() == "off" else text for text in self.table.texts(heading)]
-        values = replace(self.table, cells=self.table.cells.assign(**{heading: texts})).typed(
-            heading
-        )
-        if any(isinstance(value, float) for value in values):
-            return np.array(values, dtype=float)
-        if split_unit(column_name(heading))[1]:
-            return np.array(self.table.parsed(heading, self._level), dtype=float)
-        self._refuse_two_spellings(heading)
-        return pd.array([text or None for text in self.table.texts(heading)], dtype="string")
+        table = self.table
+        texts = ["-inf" if text.lower() == "off" else text for text in table.texts(heading)]
+        typed = table.with_cells(table.cells.assign(**{heading: texts})).typed(heading)
+        if any(isinstance(v, float) for v in typed) or split_unit(column_name(heading))[1]:
+            values = np.array(table.parsed(heading, self._level), dtype=float)
+            self._refuse_codes(heading, name, values)
+            return values
+        table.refuse_two_spellings(heading)
+        return pd.array([text or None for text in table.texts(heading)], dtype="string")
 
     def _level(self, text: str) -> float:
         return -math.inf if text.lower() == "off" else self.table.number(text)
@@ -123,7 +159,7 @@ class Reader(Layout):
             return np.full(len(self.table.cells), np.nan)
         return np.array(self.table.parsed(self.roles[role], read))
 
-    def _measured(self) -> tuple[Holds, dict[str, Any]]:
+    def _measured(self, task: HumanTask) -> tuple[Holds, dict[str, Any]]:
         roles, holds = self.roles, self._holds()
         unused = set(roles) - _USED[holds] - {"listener", "track"}
         if "threshold" in roles and "value" in roles:
@@ -134,10 +170,16 @@ class Reader(Layout):
                 "another name as a condition, or `ignore` it"
             )
         if holds == "trials":
-            return holds, self._values() | self._trials()
+            answers = scored(self.table, roles, task)
+            # A catch trial has no signal, so its value is whatever the experimenter chose.
+            played = np.asarray(answers["target"] == 1) if task.task == "yes_no" else True
+            return holds, self._values(played) | {"track": None, "trial": 0} | answers
         spread = {"sd": self._numbers("sd", 0), "listeners": self._numbers("listeners", 1)}
         if holds == "thresholds":
-            return holds, self._thresholds() | spread
+            thresholds = self._thresholds()
+            for role in (role for role in SPREAD if role in roles):
+                self._refuse_codes(roles[role], str(self.variable), self._numbers(role))
+            return holds, thresholds | spread
         if "percent_correct" in roles and "p_correct" not in roles:
             spread["sd"] = spread["sd"] / 100
         return holds, self._values() | self._accuracy() | spread
@@ -152,6 +194,11 @@ class Reader(Layout):
             raise self.mistake(
                 f"has {', '.join(self.table.columns)}; say which is the `threshold`, `p_correct`, "
                 "`correct` or `response`"
+                + (
+                    ", or choose a `loop`"
+                    if self.found.is_psychopy
+                    else "; if each condition has its own column, name the condition with `across`"
+                )
             )
         if scores == {"response"} and ("target" not in roles or "trials" in roles):
             raise self.mistake(
@@ -160,7 +207,7 @@ class Reader(Layout):
             )
         return "accuracy" if "trials" in roles or scores - {"correct", "response"} else "trials"
 
-    def _values(self) -> dict[str, Any]:
+    def _values(self, played: Any = True) -> dict[str, Any]:
         if self.variable is None:
             if "value" in self.roles:
                 raise ParameterError(
@@ -173,7 +220,9 @@ class Reader(Layout):
             self.table.column(self.variable)
             raise InputError(f"{self.table.source}: the column of {self.variable} has no values")
         self.check_unit(self.variable, self.roles["value"])
-        return {self.variable: self.table.parsed(self.roles["value"], _required(self._level))}
+        values = np.array(self.table.parsed(self.roles["value"], _required(self._level)))
+        self._refuse_codes(self.roles["value"], self.variable, np.where(played, values, np.nan))
+        return {self.variable: values}
 
     def _thresholds(self) -> dict[str, Any]:
         heading = self.roles.get("threshold") or self.roles["value"]
@@ -193,10 +242,11 @@ class Reader(Layout):
         numbers = {"threshold": threshold} | {end: self._numbers(end) for end in ("lower", "upper")}
         known = np.array(status) == "ok"
         numbers = {name: np.where(known, own, np.nan) for name, own in numbers.items()}
+        self._refuse_codes(heading, self.variable, numbers["threshold"], threshold=True)
         limits = self.table.parsed(heading, self._limit)
         for side, end in LIMIT_COLUMNS.items():
             numbers[end] = np.where(np.array(status) == side, limits, numbers[end])
-        return numbers | {"status": status}
+        return numbers | {"status": list(status)}
 
     def _limit(self, text: str) -> float:
         try:
@@ -241,45 +291,6 @@ class Reader(Layout):
                 raise self.table.fault(row, self.roles["correct"], "is no count of the trials")
         return {"trials": np.where(np.isnan(share), np.nan, trials), "p_correct": share}
 
-    def _trials(self) -> dict[str, Any]:
-        import pandas as pd
-
-        table, roles, yes_no = self.table, self.roles, self.given.task == "yes_no"
-        read: Callable[[str], Any] = _yes if yes_no else _required(_answer)
-        answers: dict[str, Any] = {
-            role: table.parsed(roles[role], read)
-            for role in ("target", "response")
-            if role in roles
-        }
-        if "target" in roles and not yes_no:
-            self._refuse_two_spellings(roles["target"])
-        if yes_no and "target" not in answers:
-            raise ParameterError("columns", "yes_no needs a `target`: whether there was a signal")
-        if "correct" in roles:
-            correct = np.array(table.parsed(roles["correct"], _yes), dtype=bool)
-        else:
-            if not set(answers["target"]) & set(answers["response"]):
-                raise ParameterError(
-                    "values",
-                    f"{table.source}: no response is any target; say which mean the same",
-                )
-            correct = np.array(answers["target"]) == np.array(answers["response"])
-        if yes_no:
-            answers["response"] = np.where(
-                correct, answers["target"], 1 - np.array(answers["target"])
-            )
-        absent = [None] * len(correct)
-        track = (
-            pd.factorize(np.array(table.texts(roles["track"])))[0] if "track" in roles else absent
-        )
-        kind = "Int32" if yes_no else "string"
-        return {
-            "track": pd.array(track, dtype="Int32"),
-            "trial": 0,
-            **{role: pd.array(answers.get(role, absent), kind) for role in ("target", "response")},
-            "correct": correct,
-        }
-
 
 def _required(read: Callable[[str], Any]) -> Callable[[str], Any]:
     def checked(text: str) -> Any:
@@ -288,19 +299,6 @@ def _required(read: Callable[[str], Any]) -> Callable[[str], Any]:
         return value
 
     return checked
-
-
-def _answer(text: str) -> str:
-    return re.sub(r"[.,]0+$", "", text).casefold()
-
-
-def _yes(text: str) -> int:
-    if (word := _answer(text)) not in _YES | _NO:
-        found = (
-            f"not '{text}'; say what it means with `values`" if text else "and the cell is empty"
-        )
-        raise ValueError(f"expected 1 or 0, yes or no, {found}")
-    return int(word in _YES)
 
 
 def _status(text: str) -> str:

@@ -42,11 +42,17 @@ class HumanFile(HumanTask):
     """Headings, by what they hold: `listener`, `threshold`, `lower`, `upper`, `status`, `sd`,
     `listeners`, `p_correct`, `percent_correct`, `trials`, `correct`, `target`, `response`, `track`,
     the variable, or any other name for a condition. Usual headings are known already."""
+    across: str | None = None
+    """For a sheet with a column for each condition: that condition's name, as `modulation_hz`. By
+    default it follows from the headings' unit, as `frequency_hz` does from `4 Hz`."""
     ignore: tuple[Label, ...] = ()
     """Columns that are no conditions. Any column that is not understood is taken for one."""
     values: dict[Label, Label] = {}
     """Cells to read as something else, such as `{space: yes, quiet.wav: off}`. A key
     `HEADING:TEXT` is for one column only."""
+    missing: tuple[Label, ...] = ()
+    """Codes for a missing value, such as `[-99]`. A trial that has one in place of its value or
+    answer is left out."""
     where: dict[Label, Label] = {}
     """Keeps only the rows that have this text under each heading."""
     listener: Label | None = None

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
-from hearsim.base.errors import InputError, ParameterError, suggest
+from hearsim.analysis.human_psychopy import with_roles
+from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.files import InputFile
-from hearsim.base.table_cells import Table, folded
-from hearsim.base.tables import IsHeading, parse_table, read_table, read_text
+from hearsim.base.table_cells import Table, folded, normalised
+from hearsim.base.tables import IsHeading, headed, parse_table, read_table, read_text
 
-_PYCHOACOUSTICS_NOTES = ("sd", "experimentlabel", "duration", "experiment", "paradigm", "response")
+_PYCHOACOUSTICS_RESULTS = re.compile(
+    r"threshold.*|sd(track\d+)?|duration|adaptivedifference|perccorr.*|percentcorrect|dprime.*"
+)
 
 
 class Recognised(NamedTuple):
@@ -21,65 +25,63 @@ class Recognised(NamedTuple):
     roles: Mapping[str, str] = {}
     """Headings by role; `value` is the variable's."""
     ignored: Collection[str] = ()
-    loops: Mapping[str, str] | None = None
-    """For PsychoPy, the column that counts each loop's trials."""
+    is_psychopy: bool = False
 
 
-def recognise(file: InputFile, is_heading: IsHeading, sheet: str | None) -> Recognised:
+def recognise(
+    file: InputFile, is_heading: IsHeading, sheet: str | None, loop: str | None
+) -> Recognised:
+    stem = normalised(file.path.stem)
     if file.path.suffix.lower() in (".dat", ".pro"):
         text = read_text(file)
         if text.lstrip().startswith("%"):
             return _afc(file, text)
     table = read_table(file, is_heading, sheet)
     if table.find("psychopyVersion", "expName"):
-        return _psychopy(table, file.path.stem)
-    if {"paradigm", "experimentlabel"} <= set(map(_letters, table.columns)):
-        return _pychoacoustics(table, file.path.stem)
-    return Recognised(table, file.path.stem)
-
-
-def _psychopy(table: Table, stem: str) -> Recognised:
-    """Most of its columns are times, so only those that are named become conditions."""
-    roles = {}
-    for role, ending in (("correct", ".corr"), ("value", ".intensity")):
-        if len(found := [name for name in table.columns if name.endswith(ending)]) == 1:
-            roles[role] = found[0]
-    counters = (re.fullmatch(r"(.*)\.thisTrialN", name, re.IGNORECASE) for name in table.columns)
-    loops = {counter[1]: counter[0] for counter in counters if counter}
-    if "value" in roles:
-        loop = roles["value"].removesuffix(".intensity")
-        if answer := table.find(f"{loop}.response"):
-            roles["correct"] = answer
-        if label := table.find(f"{loop}.label", "expName"):
-            roles["track"] = label
-    return Recognised(table, stem, roles, table.columns, loops)
-
-
-def in_loop(table: Table, loops: Mapping[str, str], loop: str | None) -> Table:
-    """Practice trials are in a loop of their own, and must not pass for the experiment's."""
+        table, roles = with_roles(table, loop)
+        return Recognised(table, stem, roles, table.columns, is_psychopy=True)
     if loop is not None:
-        if loop not in loops:
-            raise ParameterError("loop", f"{table.source} has no '{loop}'; {suggest(loop, loops)}")
-        return table.only(map(bool, table.texts(loops[loop])))
-    members = {name: tuple(map(bool, table.texts(column))) for name, column in loops.items()}
-    used = {name: rows for name, rows in members.items() if any(rows)}
-    if len(set(used.values())) > 1:
-        raise ParameterError(
-            "loop", f"is required: {table.source} has answers in the loops {', '.join(used)}"
-        )
-    return table
+        raise ParameterError("loop", f"{table.source} is not from PsychoPy")
+    if {"paradigm", "experimentlabel"} <= set(map(_letters, table.columns)):
+        return _pychoacoustics(_sections(file, table) if table.separator else table, stem)
+    return Recognised(table, stem)
+
+
+def _sections(file: InputFile, table: Table) -> Table:
+    """pychoacoustics writes a new header whenever a block has other parameters than the last."""
+    import pandas as pd
+
+    lines, is_heading = read_text(file).split("\n"), headed("paradigm")
+    starts = [
+        n for n, line in enumerate(lines) if any(map(is_heading, line.split(table.separator)))
+    ]
+    parts = [
+        parse_table("\n" * start + "\n".join(lines[start:end]), table.source, is_heading).cells
+        for start, end in zip(starts, [*starts[1:], len(lines)], strict=True)
+    ]
+    return replace(table, cells=pd.concat(parts).fillna(""))
 
 
 def _pychoacoustics(table: Table, stem: str) -> Recognised:
     """Its SD is that of one track's reversals, and not a spread between listeners."""
-    roles = {}
+    cells, roles = table.cells.copy(), {}
+    results = [c for c in table.columns if _PYCHOACOUSTICS_RESULTS.fullmatch(_letters(c))]
+    notes = [c for c in table.columns if _letters(c) in ("sd", "duration", "response")]
+    for column in table.columns:
+        texts = set(table.texts(column))
+        if column in results:  # These have a decimal point whatever the computer's language.
+            cells[column] = cells[column].str.replace(r"^(-?\d+\.\d{3})$", r"\g<1>0", regex=True)
+        elif _letters(column) in ("experiment", "experimentlabel", "paradigm") and len(texts) == 1:
+            notes.append(column)
+        elif any(texts) and _letters(column) not in ("listener", "session", "response"):
+            cells[column] = cells[column].replace("", "NA")  # A parameter of other blocks only.
     if value := table.find("adaptive_difference"):
-        parts = [table.texts(name) for name in ("date", "time", "block")]
-        cells = table.cells.assign(track=list(map(" ".join, zip(*parts, strict=True))))
-        table = Table(table.source, cells, table.title, table.separator)
+        parts = map(table.texts, filter(None, map(table.find, ("date", "time", "block", "track"))))
+        cells["track"] = list(map(" ".join, zip(*parts, strict=True)))
         roles = {"value": value, "correct": table.column("response"), "track": "track"}
-    notes = [column for column in table.columns if _letters(column) in _PYCHOACOUSTICS_NOTES]
-    return Recognised(table, stem, roles, notes)
+    # The parameters are written in the computer's language, and only they can show its marks.
+    parameters = replace(table, cells=table.cells.drop(columns=results))
+    return Recognised(parameters.with_cells(cells), stem, roles, notes)
 
 
 def _letters(heading: str) -> str:
@@ -103,7 +105,7 @@ def _afc(file: InputFile, text: str) -> Recognised:
         )
     table = parse_table("\n".join("\t".join(cells) for _, cells in rows), source, rows[0][1].count)
     table.cells.index = [line for line, _ in rows[1:]]
-    return Recognised(table, _afc_subject(file.path.stem)[0], roles, ignored)
+    return Recognised(table, _afc_subject(normalised(file.path.stem))[0], roles, ignored)
 
 
 def _afc_subject(name: str) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from typing import Any
 from hearsim.analysis.human import Dataset, row_keys
 from hearsim.analysis.human_trials import HumanTask
 from hearsim.base.errors import InputError
+from hearsim.base.table_cells import label_key, normalised
 
 _TRIALS_NO_ACCIDENT = 20
 
@@ -20,11 +21,13 @@ def joined(parts: Sequence[Dataset]) -> Dataset:
     import pandas as pd
 
     first, tables, tracks = parts[0], [], 0
+    # An age may be a condition in one file and a trait in another; it is then a condition of all.
+    conditions = list(dict.fromkeys(name for part in parts for name in part.conditions))
     for part in parts:
-        if _shape(part) != _shape(first):
+        if (own := _shape(part, conditions)) != (expected := _shape(first, conditions)):
             raise InputError(
-                f"{part.file} has {_shape(part)}, but {first.file} has {_shape(first)}; they "
-                "cannot be one dataset"
+                f"{part.file} has {own}, but {first.file} has {expected}; they cannot be one "
+                "dataset"
             )
         rows = part.rows
         if "track" in rows and rows["track"].notna().any():  # each file counts its own from 0
@@ -41,18 +44,40 @@ def joined(parts: Sequence[Dataset]) -> Dataset:
         name: next(filter(None, (getattr(part, name) for part in reversed(parts))), "")
         for name in ("citation", "caveat")
     }
-    whole = pd.concat(tables, ignore_index=True)[list(first.rows.columns)]
-    result = replace(first, rows=whole, task=HumanTask(**task), **notes)
+    notes["left_out"] = tuple(note for part in parts for note in part.left_out)
+    whole = pd.concat(tables, ignore_index=True)
+    whole = whole[[*whole.columns.drop("file"), "file"]]
+    result = replace(first, rows=whole, conditions=conditions, task=HumanTask(**task), **notes)
+    _refuse_two_spellings(result)
     _refuse_overlap(result)
     _refuse_copies(result)
     return result
 
 
-def _shape(part: Dataset) -> str:
-    kinds = {name: part.rows[name].dtype.kind for name in sorted(part.conditions)}
+def _refuse_two_spellings(dataset: Dataset) -> None:
+    """`ab` in one file and `AB` in another may be one person or two."""
+    for name in ("listener", *dataset.conditions):
+        seen: dict[str, tuple[str, str]] = {}
+        if dataset.rows[name].dtype.kind == "O":
+            for text, file in dataset.rows[[name, "file"]].dropna().drop_duplicates().to_numpy():
+                first, other = seen.setdefault(label_key(text), (text, file))
+                if first != text and other != file:
+                    raise InputError(
+                        f"{file} has the {name} '{text}' and {other} has '{first}', which differ "
+                        "only in letter case, spacing or Unicode form; write them alike, or rename "
+                        "one, and import with --replace"
+                    )
+
+
+def _shape(part: Dataset, names: list[str]) -> str:
+    kinds = {name: part.rows[name].dtype.kind for name in sorted(names) if name in part.rows}
     conditions = ", ".join(name + " (text)" * (kind == "O") for name, kind in kinds.items())
     yes_no = "yes/no " * ("target" in part.rows and part.rows["target"].dtype.kind != "O")
     return f"{yes_no}{part.holds} of {part.variable or 'no variable'} by {conditions or 'listener'}"
+
+
+def _stem(file: str) -> str:
+    return normalised(Path(file).stem)
 
 
 def _refuse_overlap(dataset: Dataset) -> None:
@@ -66,7 +91,7 @@ def _refuse_overlap(dataset: Dataset) -> None:
     for (listener, file), places in groups.items():
         own = keys[places].tobytes()
         for other, theirs in seen[listener]:
-            if listener == Path(file).stem == Path(other).stem:
+            if listener == _stem(file) == _stem(other):
                 raise InputError(
                     f"{file} and {other} name no listener, and would both be taken for "
                     f"'{listener}'; import each with its `listener`"
@@ -86,7 +111,7 @@ def _refuse_copies(dataset: Dataset) -> None:
         return
     for file, own in rows.groupby("file", sort=False):
         errors = int((~own["correct"]).sum())
-        by_name = (own["listener"] == Path(str(file)).stem).all()
+        by_name = (own["listener"] == _stem(str(file))).all()
         if by_name and len(own) >= _TRIALS_NO_ACCIDENT and errors > 2:
             key = row_keys(own.drop(columns=["listener", "track"])).tobytes()
             if (other := seen.setdefault(key, str(file))) != file:

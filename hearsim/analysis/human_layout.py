@@ -5,77 +5,84 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING
 
-from hearsim.analysis.human_formats import in_loop, recognise
+from hearsim.analysis.human_columns import (
+    RESERVED,
+    ROLES,
+    SCORES,
+    SPREAD,
+    column_name,
+    is_bookkeeping,
+    is_personal,
+    is_threshold,
+)
+from hearsim.analysis.human_formats import recognise
+from hearsim.analysis.human_psychopy import own_conditions, trial_rows
+from hearsim.analysis.human_wide import lengthened
 from hearsim.base.component import split_unit
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.files import InputFile
-from hearsim.base.table_cells import ID_COLUMNS, Table, folded, is_number
+from hearsim.base.table_cells import ID_COLUMNS, Table, folded, is_number, label_key, normalised
 from hearsim.base.tables import headed
 
 if TYPE_CHECKING:
     from hearsim.analysis.human_files import HumanFile
 
-_ROLES = {
-    "listener": ID_COLUMNS,
-    "threshold": (),
-    "lower": ("lower", "threshold lower"),
-    "upper": ("upper", "threshold upper"),
-    "status": ("status",),
-    "sd": ("sd", "std", "standard deviation", "threshold sd", "sd threshold"),
-    "listeners": ("listeners", "n listeners", "n subjects"),
-    "p_correct": ("p correct", "proportion correct", "accuracy"),
-    "percent_correct": ("percent correct", "percentage correct", "correct %", "accuracy %"),
-    "trials": ("trials", "n trials"),
-    "correct": ("correct", "n correct", "is correct"),
-    "target": ("target", "signal present", "correct answer"),
-    "response": ("response", "answer"),
-    "track": ("track", "staircase"),
-}
-_BOOKKEEPING = re.compile(
-    r"(trial|block|run|session|repeat|repetition|rep)( (n|no|nr|number|index))?|date|time|timestamp"
-    r"|(rt|(reaction|response) time)( \w+)?|notes?|comments?|remarks?|index|sem?( \w+)?"
-)
-_MAY_BE_NAMED = ("block", "run", "session", "time")
-_SPELLED = {
-    **{"us": "microsecond|usec", "ms": "millisecond|msec", "s": "second"},
-    **{"khz": "kilohertz", "hz": "hertz", "db": "decibel"},
-}
 _ANOTHER_SCALE = re.compile(r"\b(log|log2|log10|ln)\b|\bdb re\b")
-RESERVED = {*_ROLES, "file", "trial", "class", "rule", "observer", "subject", "rowid"}
-SCORES = {"p_correct", "percent_correct", "correct", "response"}
-SPREAD = ("lower", "upper", "sd")
-
-
-def column_name(heading: str) -> str:
-    """`Level (dB SPL)` gives `level_db_spl`."""
-    name = "_".join(folded(heading.replace("%", " percent ")).replace("\u03bcs", "us").split())
-    for unit, spelled in _SPELLED.items():
-        name = re.sub(f"_({spelled})s?$", f"_{unit}", name)
-    return re.sub(r"_db(spl|sl|hl)$", r"_db_\1", name)
 
 
 class Layout:
-    """`roles` has the heading of each thing that hearsim knows; `value` is the variable."""
+    """The table of a person's file, with only the rows that count and with `values` applied.
+
+    `roles` has the heading of each thing that hearsim knows; `value` is the variable.
+    """
 
     def __init__(self, file: InputFile, given: HumanFile, likely_variable: str | None) -> None:
         self.file, self.given = file, given
+        self.left_out: list[str] = []
         named = [*given.columns.values(), given.variable or "", likely_variable or ""]
         known = headed(*filter(None, named), *ID_COLUMNS[:5], "correct", "response", "p correct")
-        self.found = recognise(file, lambda text: known(text) or _is_threshold(text), given.sheet)
+        self.found = recognise(
+            file, lambda text: known(text) or is_threshold(text), given.sheet, given.loop
+        )
         self.table = self.found.table
         self.table.refuse_summary_row()
         self.mapped = {name: self._heading(heading) for name, heading in given.columns.items()}
         self.ignored = set(map(self._heading, given.ignore))
+        self.unused = set(self.found.ignored)
         self.variable = given.variable
         if given.variable is None and likely_variable:
             present = likely_variable in self.mapped or self._find(likely_variable)
             self.variable = likely_variable if present else None
+        self._lengthen()
         self.roles = self._roles()
         self._choose_rows()
+        if given.values or given.missing:
+            self._translate()
+
+    def _lengthen(self) -> None:
+        """A sheet that has no one column of results may have a column for each condition."""
+        usual = {heading: role for role, heading in self._usual() if heading not in self.ignored}
+        named = {"value" if name == self.variable else name for name in self.mapped}
+        taken = {*usual, *self.mapped.values(), *self.ignored, *self.unused}
+        free = [c for c in self.table.columns if c not in taken and not is_personal(c)]
+        free = [c for c in free if not is_bookkeeping(c, ())]
+        has_results = {*usual.values(), *named} & {"value", "threshold", *SCORES}
+        may_be_wide = not has_results and sum(map(is_threshold, free)) != 1
+        if may_be_wide and (long := lengthened(self.table, free, self.given.across)):
+            self._refuse_notes()
+            self.table = long
+        elif self.given.across:
+            raise ParameterError("across", f"{self.table.source} has one column of results")
+
+    def _refuse_notes(self) -> None:
+        filled = self.table.cells != ""
+        lone = filled.iloc[:, 0] & (filled.sum(axis=1) == 1)
+        if lone.any() and len(filled.columns) > 2:
+            cause = "is alone in its row; if it is a note, take the row out"
+            raise self.table.fault(filled.index[lone.to_numpy()][0], filled.columns[0], cause)
 
     def _find(self, name: str) -> str | None:
         """A heading, which may go on with a unit."""
@@ -89,7 +96,7 @@ class Layout:
         return self._find(name) or self.table.column(name)
 
     def _roles(self) -> dict[str, str]:
-        roles = {name: heading for name, heading in self.mapped.items() if name in _ROLES}
+        roles = {name: heading for name, heading in self.mapped.items() if name in ROLES}
         if self.variable and (heading := self.mapped.get(self.variable)):
             roles["value"] = heading
         for role, heading in self._usual():
@@ -98,8 +105,8 @@ class Layout:
                 roles[role] = heading
         if self._scores_single_trials(roles):
             roles["correct"] = roles.pop("p_correct")
-        taken = {*self.ignored, *self.mapped.values(), *self.found.ignored, *roles.values()}
-        thresholds = [c for c in self.table.columns if _is_threshold(c) and c not in taken]
+        taken = {*self.ignored, *self.mapped.values(), *self.unused, *roles.values()}
+        thresholds = [c for c in self.table.columns if is_threshold(c) and c not in taken]
         # Beside trials, such a column is a running estimate.
         if "threshold" in roles or ("value" in roles and SCORES & set(roles)):
             self.ignored.update(thresholds)
@@ -121,64 +128,89 @@ class Layout:
         yield from ((role, self._heading(heading)) for role, heading in self.found.roles.items())
         if self.variable and (heading := self._find(self.variable)):
             yield "value", heading
-        for role, names in _ROLES.items():
+        for role, names in ROLES.items():
             for name, heading in product(map(column_name, names), self.table.columns):
                 own = column_name(heading)
                 # `sd_ms` is an SD, but `target_hz` is a condition.
                 own = split_unit(own)[0] if role in SPREAD else own
-                if own == name and (role == "listener" or heading not in self.found.ignored):
+                if own == name and (role == "listener" or heading not in self.unused):
                     yield role, heading
 
     def mistake(self, cause: str) -> ParameterError:
         return ParameterError("columns", f"{self.table.source} {cause}")
 
-    def _choose_rows(self) -> None:
-        table, given = self.table, self.given
-        for heading, wanted in given.where.items():
-            texts = table.texts(self._heading(heading))
-            table = table.only(text.casefold() == wanted.casefold() for text in texts)
-        if self.found.loops is not None:
-            # Rows for instructions and for other routines have no answer.
-            if answer := self.roles.get("response") or self.roles.get("correct"):
-                table = table.only(map(bool, table.texts(answer)))
-            table = in_loop(table, self.found.loops, given.loop)
-        elif given.loop is not None:
-            raise ParameterError("loop", f"{table.source} is not from PsychoPy")
+    def _keep(self, table: Table, reason: str) -> None:
         if table.cells.empty:
-            raise InputError(f"{table.source} has no rows that meet `where` and `loop`")
-        self.table = self._translated(table) if given.values else table
+            raise InputError(f"{table.source} has only rows {reason}")
+        if count := self.table.cells.index.nunique() - table.cells.index.nunique():
+            self.left_out.append(f"{count:,} rows of {self.file.path.name} {reason}")
+        self.table = table
 
-    def _translated(self, table: Table) -> Table:
-        cells, values = table.cells.copy(), self.given.values
-        used = {*self.roles.values(), *self.conditions().values()}
-        answers = {self.roles.get("target"), self.roles.get("response")}
-        places = defaultdict(set)
-        for heading in used - {self.roles.get("listener"), self.roles.get("track")}:
-            texts = table.texts(heading)
-            own = {text: values.get(f"{heading}:{text}") for text in set(texts)}
-            for text in (t for t in values if t in own and own[t] is None):
-                own[text] = values[text]
-                places[text].add("the answers" if heading in answers else heading)
-            cells[heading] = [text if own[text] is None else own[text] for text in texts]
+    def _choose_rows(self) -> None:
+        for heading, wanted in self.given.where.items():
+            texts = self.table.texts(self._heading(heading))
+            kept = self.table.only(label_key(text) == label_key(wanted) for text in texts)
+            self._keep(kept, f"that do not meet `where` {heading}={wanted}")
+        if self.found.is_psychopy:
+            roles = self.roles
+            answers = [roles[role] for role in ("response", "correct") if role in roles]
+            trials = trial_rows(self.table, answers, self.given.loop)
+            self._keep(trials, "that are no finished trials of the loop with the answers")
+            scores = (roles.get(role) for role in ("response", "correct", "track"))
+            known = sorted({*roles.values(), *self.mapped.values()} - {*scores})
+            taken = {*roles.values(), *self.mapped.values(), *self.ignored}
+            taken |= {c for c in trials.columns if is_bookkeeping(c, trials.texts(c))}
+            personal = {c for c in trials.columns if is_personal(c) and "." not in c}
+            own = own_conditions(trials, taken, known, roles.get("correct", ""))
+            self.unused -= {*own, *personal} - {trials.find("expName")}
+
+    def _translate(self) -> None:
+        """Applies `values` and `missing`."""
+        table, roles, cells = self.table, self.roles, self.table.cells.copy()
+        values = {normalised(text): normalised(new) for text, new in self.given.values.items()}
+        missing = {_as_code(text) for text in self.given.missing}
+        answers = {roles.get("target"), roles.get("response")}
+        is_trial = (
+            "threshold" not in roles
+            and "trials" not in roles
+            and {"correct", "response"} & {*roles}
+        )
+        needed = {*answers, roles.get("correct"), roles.get("value")} if is_trial else set()
+        places, kept = defaultdict(set), [True] * len(cells)
+        used = {*roles.values(), *self.other_columns().values()}
+        for heading in used - {roles.get("listener"), roles.get("track")}:
+            texts, own = table.texts(heading), {}
+            for text in set(texts):
+                # For no key press, PsychoPy writes None and Pavlovia nothing.
+                no_key = not text and self.found.is_psychopy and heading == roles.get("response")
+                spellings = [text, *["None"] * no_key]
+                keys = (key for each in spellings for key in (f"{heading}:{each}", each))
+                if (key := next((key for key in keys if key in values), None)) is not None:
+                    own[text] = values[key]
+                    places[key].add("the answers" if heading in answers else heading)
+                elif missing.intersection(map(_as_code, spellings)):
+                    own[text] = "NA"
+                    if heading in needed:
+                        kept = [was and each != text for was, each in zip(kept, texts, strict=True)]
+            cells[heading] = [own.get(text, text) for text in texts]
         for text, headings in places.items():
-            if is_number(text) and len(headings) > 1:
+            if is_number(text) and len(headings) > 1 and values[text] != text:
                 raise ParameterError(
                     "values",
                     f"{table.source} has {text} in {' and '.join(sorted(headings))}; say where it "
                     f"is meant, as HEADING:{text}",
                 )
-        return replace(table, cells=cells)
+        self._keep(table.with_cells(cells).only(kept), "whose trial has a `missing` cell")
 
-    def conditions(self) -> dict[str, str]:
-        """Headings by the names that they get."""
-        found = {n: h for n, h in self.mapped.items() if n not in _ROLES and n != self.variable}
-        taken = {*self.mapped.values(), *self.roles.values(), *self.ignored, *self.found.ignored}
+    def other_columns(self) -> dict[str, str]:
+        """The headings of conditions and of the listeners' traits, by the names that they get."""
+        found = {n: h for n, h in self.mapped.items() if n not in ROLES and n != self.variable}
+        taken = {*self.mapped.values(), *self.roles.values(), *self.ignored, *self.unused}
         for heading in self.table.columns:
-            name = column_name(heading)
-            if heading in taken or self._is_bookkeeping(heading):
+            if heading in taken or is_bookkeeping(heading, texts := self.table.texts(heading)):
                 continue
-            if any(self.table.texts(heading)):
-                if not name or name in found:
+            if any(texts):
+                if not (name := column_name(heading)) or name in found:
                     raise ParameterError("columns", f"give the column '{heading}' its own name")
                 found[name] = heading
         names = [name.lower() for name in (*found, self.variable or "")]
@@ -191,14 +223,6 @@ class Layout:
                 )
             self.check_unit(name, heading)
         return found
-
-    def _is_bookkeeping(self, heading: str) -> bool:
-        """Sessions 1 and 2 are repetitions, but `pre` and `post` must not be mixed."""
-        if folded(heading) in _MAY_BE_NAMED:
-            texts = set(filter(None, self.table.texts(heading)))
-            if len(texts) > 1 and not all(re.search(r"\d", text) for text in texts):
-                return False
-        return bool(_BOOKKEEPING.fullmatch(folded(heading)))
 
     def check_unit(self, name: str, heading: str) -> None:
         stated, claimed = split_unit(column_name(heading))[1], split_unit(name)[1]
@@ -217,6 +241,6 @@ class Layout:
             )
 
 
-def _is_threshold(heading: str) -> bool:
-    words = set(folded(heading).split())
-    return bool(words & {"threshold", "thresholds"}) and not words & {"sd", "lower", "upper", "se"}
+def _as_code(text: str) -> str:
+    """-99.0 is the code -99."""
+    return re.sub(r"(?<=\d)[.,]0+$", "", label_key(text).replace("\u2212", "-"))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator
 
+from hearsim.analysis.human_tracks import first_impossible_move
 from hearsim.analysis.rule import Record, Threshold, ThresholdRule, Trials
 from hearsim.base.component import Parameters
 from hearsim.base.errors import InputError, ParameterError
@@ -107,6 +108,7 @@ def _estimate(rows: DataFrame, variable: str, task: HumanTask, rule: ThresholdRu
     if task.staircase:
         tracks = [np.flatnonzero((track == each) & (target == 1)) for each in np.unique(track)]
         easier = _easier([(value[each], correct[each]) for each in tracks])
+        _check_tracks(rows, variable, track, target == 1, easier)
         for number, each in enumerate(tracks):
             turns = _reversals(value[each], correct[each], task.staircase, easier)
             ends[number] = TrackEnd("reversals", {"reversals": turns, "on_bound": [0] * len(turns)})
@@ -125,6 +127,22 @@ def _estimate(rows: DataFrame, variable: str, task: HumanTask, rule: ThresholdRu
     evidence = np.full((len(rows), procedure.intervals_per_trial), np.nan)
     record = Record(procedure, track, target, np.where(correct, target, 1 - target), evidence, ends)
     return rule.estimate(Trials(variable, procedure.chance, value, correct, record))
+
+
+def _check_tracks(
+    rows: DataFrame, variable: str, track: Any, moving: NDArray[np.bool_], easier: Direction
+) -> None:
+    """Reversals mean nothing if several staircases are taken for one."""
+    for number, own in rows.groupby(track):
+        value, correct = own[variable].to_numpy(float), own["correct"].to_numpy(bool)
+        sign = 1 if easier == "higher" else -1
+        if (at := first_impossible_move(value, correct, moving[track == number], sign)) is not None:
+            raise InputError(
+                f"{own['file'].iloc[at]}: a track of {own['listener'].iloc[at]} comes to "
+                f"{value[at]:g} in its trial {at + 1}, which the staircase cannot have done; if it "
+                "restarts there, or several are interleaved, name the column that tells them apart "
+                "as `track`, and keep the rows in the order of the trials"
+            )
 
 
 def _stopping_at(staircase: Track, reversals: int) -> Track:

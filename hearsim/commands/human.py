@@ -16,6 +16,7 @@ _TEXTS = {
     "--variable": "what was varied, or what the thresholds are of, with its unit: gap_ms",
     "--task": "2afc, 3afc and so on, or yes_no; threshold rules need it",
     "--staircase": "how tracks moved, as in '{down: 2, up: 1, multiplicative: true}'",
+    "--across": "the condition whose values head the columns of a wide sheet: modulation_hz",
     "--listener": "whose data these are, if no column says (default: the file's name)",
     "--sheet": "which sheet of a spreadsheet",
     "--loop": "the PsychoPy loop that holds the trials",
@@ -53,6 +54,10 @@ def _import(arguments: Arguments) -> None:
     print(f"listeners: {people or 'the means of a group'}")
     print(f"variable: {dataset.variable or 'none'}")
     print(f"conditions: {', '.join(dataset.conditions) or 'none'}")
+    if dataset.traits:
+        print(f"about the listeners: {', '.join(dataset.traits)}")
+    for note in dataset.left_out:
+        print(f"left out: {note}")
     names = (table if table.isidentifier() else f'"{table}"' for table in tables)
     print(f"tables: {', '.join(f'human.{name}' for name in names)}")
 
@@ -98,6 +103,9 @@ def add_to(commands: Commands) -> None:
         )
     reading.add_argument(
         "--ignore", metavar="HEADING", action="append", help="a column that is no condition"
+    )
+    reading.add_argument(
+        "--missing", metavar="CODE", action="append", help="a code for a missing value, such as -99"
     )
     reading.add_argument("--replace", action="store_true", help="drop the dataset's earlier files")
     listing = add(actions, _list, "list the bundled and imported datasets, or show one", "--db")

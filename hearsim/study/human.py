@@ -15,6 +15,7 @@ from hearsim.analysis.human_files import HumanFile
 from hearsim.analysis.human_joining import joined
 from hearsim.analysis.published import catalogue, published
 from hearsim.base.errors import InputError, Mistakes, suggest
+from hearsim.base.table_cells import normalised
 from hearsim.protocol.mistakes import collecting, mistakes_in
 from hearsim.protocol.outline import sql_name
 from hearsim.store.database import Database
@@ -55,7 +56,7 @@ def import_human(
         given = HumanFile.model_validate({"file": file, **options})
     except ValidationError as error:
         raise Mistakes(mistakes_in(error)) from None
-    if not (name := sql_name(Path(given.file[0]).stem if name is None else name)):
+    if not (name := sql_name(normalised(Path(given.file[0]).stem if name is None else name))):
         raise InputError("the dataset's name needs a letter or a digit")
     if name in catalogue():
         raise InputError(f"{name} comes with hearsim; give the dataset another name")
