@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, model_validator
 
 from hearsim.base.errors import InputError, ParameterError, suggest
 from hearsim.base.files import FilePath, InputFile
+from hearsim.base.hashing import digest
 from hearsim.base.tables import headed, read_table
 from hearsim.stimuli.audio_files import Channel
 from hearsim.stimuli.corpus import Corpus, Folder, Item, Patterns, matched, read_items
@@ -59,6 +60,14 @@ class LabelledCorpus(Corpus):
                 return {**data, "folder": Path(manifest).parent}
         return data
 
+    @property
+    def content_key(self) -> str:
+        """Covers the manifest's rows as they were read, since the reader's code is in no key."""
+        key = super().content_key
+        if self.manifest is None:
+            return key
+        return digest(key, _manifest_key(self.manifest, self.selection[0]))
+
     def __hash__(self) -> int:
         return hash(self.content_key)
 
@@ -88,6 +97,11 @@ def _items(
         wanted = found_among(values, present, ("where", field))
         fields = {name: own for name, own in fields.items() if own.get(field) in wanted}
     return read_items(folder, fields, channel)
+
+
+@lru_cache(maxsize=16)
+def _manifest_key(manifest: InputFile, folder: Folder) -> str:
+    return digest(_listed(manifest, folder))
 
 
 def _value(text: str) -> str | int:

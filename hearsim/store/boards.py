@@ -1,4 +1,4 @@
-"""The battery's scoreboard. Each state of it is a run without cells, whose tables are its views."""
+"""The battery's scoreboard. Each state of it is stored as a run that has tables but no cells."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from hearsim.base.hashing import digest
-from hearsim.store.database import Connection
+from hearsim.store.connection import Connection
 from hearsim.store.views import RunViews
 from hearsim.store.writes import begin_run, finish_run, set_table
 
@@ -16,7 +16,7 @@ _PROTOCOL = "{}"
 
 
 def read_board(connection: Connection, schema: str) -> dict[str, pd.DataFrame]:
-    """The latest tables by name; none if there is no board yet."""
+    """The tables of the latest board by name. The result is empty if there is no board yet."""
     ((run,),) = connection.execute(
         "SELECT arg_max(run, asked_utc) FROM main.runs WHERE schema_name = ? AND source = ?",
         [schema, _SOURCE],
@@ -30,7 +30,7 @@ def read_board(connection: Connection, schema: str) -> dict[str, pd.DataFrame]:
 def write_board(
     connection: Connection, header: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]
 ) -> str:
-    """Returns the run, which is the same for the same board."""
+    """Store a board and return its run id, which depends only on the schema and the tables."""
     run = digest(header["schema_name"], [table.to_json() for table in tables.values()])[:12]
     blank: dict[str, Any] = {"protocol": _PROTOCOL, "conditions": {}, "notes": [], "classes": []}
     blank |= {f"has_{what}": False for what in ("probabilities", "tracks", "items", "frames")}

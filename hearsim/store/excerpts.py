@@ -1,4 +1,4 @@
-"""What a report reads beside a run's views. Trials are counted or chosen in SQL."""
+"""Queries for the report that a run's views do not cover. They count or select trials in SQL."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,16 +6,16 @@ from typing import Any
 import pandas as pd
 
 from hearsim.base.errors import InputError, suggest
-from hearsim.store.database import Connection
+from hearsim.store.connection import Connection
 from hearsim.store.history import find_run
 
 
 def shown_run(connection: Connection, name: str, schemas: Sequence[str]) -> str:
-    """The run that the first of `schemas` to exist shows, or else the one whose id starts so."""
+    """The run shown by the first of `schemas` that exists, or else whose id starts with `name`."""
     runs = connection.execute(
         "SELECT run, schema_name FROM main.runs ORDER BY asked_utc"
     ).fetchall()
-    shown: dict[str, str] = {own: run for run, own in runs}
+    shown: dict[str, str] = {schema: run for run, schema in runs}
     for schema in schemas:
         if schema in shown:
             return shown[schema]
@@ -31,7 +31,7 @@ def run_header(connection: Connection, run: str) -> dict[str, Any]:
 
 
 def distinct_components(connection: Connection, run: str) -> list[tuple[str, str, str]]:
-    """Listener, observer and resolved components, as JSON."""
+    """Each distinct listener, observer and JSON of resolved components among the run's cells."""
     return connection.execute(
         "SELECT listener, observer, components FROM main.cells WHERE run = ? "
         "GROUP BY ALL ORDER BY min(cell)",
@@ -40,7 +40,7 @@ def distinct_components(connection: Connection, run: str) -> list[tuple[str, str
 
 
 def answer_counts(connection: Connection, run: str) -> pd.DataFrame:
-    """By `cell`, `target` and `response`."""
+    """The number of trials for each `cell`, `target` and `response`."""
     return connection.execute(
         "SELECT cell, target, response, count(*) AS trials FROM main.series s "
         "JOIN main.trials t ON t.series = s.series AND t.trial < s.trials "

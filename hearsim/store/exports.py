@@ -30,7 +30,7 @@ def export(rows: duckdb.DuckDBPyRelation, format: str, path: Path) -> None:
 
 
 def _for_csv(field: str, type_id: str) -> str:
-    """A spreadsheet would run a label such as `+aid` as a formula, but not after an apostrophe."""
+    """Put an apostrophe before text such as `+aid`, which a spreadsheet would run as a formula."""
     if type_id in _NESTED:
         return f"to_json({field})"
     if type_id not in ("varchar", "enum"):
@@ -40,7 +40,7 @@ def _for_csv(field: str, type_id: str) -> str:
 
 
 def _for_json(field: str) -> str:
-    """`off` is minus infinity, which strict parsers take only as a string."""
+    """Write NaN and infinities, such as `off`, as strings. JSON has no numbers for them."""
     text = f"CAST(to_json({field}) AS VARCHAR)"
     quoted = f"""regexp_replace({text}, {_STRING_OR_WORD}, '"\\1\\2"', 'g')"""
     return (

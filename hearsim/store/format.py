@@ -57,9 +57,20 @@ MIGRATIONS = (
 )
 VERSION = len(MIGRATIONS)
 
+# Every table of the schema `main` is in one of these three groups.
+RUN_TABLES = ("runs", "cells", "series", "thresholds", "tables")
+"""The tables whose rows belong to the run in their column `run`."""
+SHARED_TABLES: dict[str, tuple[str, ...]] = {
+    "trials": ("series", "trial"),
+    "tracks": ("series",),
+    "trainings": ("training",),
+}
+"""The tables whose rows runs share, with the columns that identify a row."""
+NOT_WRITTEN_BY_RUNS = ("hearsim_format", "human_datasets", "human_files")
+
 
 def version_of(connection: duckdb.DuckDBPyConnection, path: Path) -> int:
-    """Refuses a file that is not hearsim's, or is from a later release. An empty one is 0."""
+    """The file's format, or 0 if it is empty. Foreign files and newer formats are refused."""
     tables = connection.execute(
         "SELECT table_name FROM duckdb_tables() "
         "WHERE database_name = current_database() AND schema_name = 'main'"
@@ -78,7 +89,7 @@ def version_of(connection: duckdb.DuckDBPyConnection, path: Path) -> int:
 
 
 def upgrade(connection: duckdb.DuckDBPyConnection, version: int) -> None:
-    """To be called inside a transaction."""
+    """Bring a file from this format to the current one. Call it inside a transaction."""
     for migration in MIGRATIONS[version:]:
         connection.execute(migration)
     if version < VERSION:

@@ -4,13 +4,14 @@ import json
 from typing import Any, NamedTuple
 
 from hearsim.base.errors import InputError
-from hearsim.store.database import Connection
-from hearsim.store.landing import run_tables
-from hearsim.store.quoting import identifier
-from hearsim.store.views import RunViews
+from hearsim.store.connection import Connection
+from hearsim.store.format import RUN_TABLES
+from hearsim.store.views import RunViews, drop_views
 
 
 class Run(NamedTuple):
+    """What the database records about the protocol of one run."""
+
     run: str
     schema: str
     source: str
@@ -20,7 +21,7 @@ class Run(NamedTuple):
 
 
 def find_run(connection: Connection, name: str) -> Run:
-    """By the start of its name, as `hearsim runs` lists it."""
+    """Find a run by the start of its id, as `hearsim runs` lists it."""
     found = connection.execute(
         "SELECT run, schema_name, source, protocol, versions FROM main.runs "
         "WHERE starts_with(run, ?) ORDER BY run",
@@ -35,7 +36,7 @@ def find_run(connection: Connection, name: str) -> Run:
 
 
 def trial_counts(connection: Connection, first: str, second: str) -> tuple[int, int, int]:
-    """The stored trials that only the first run has, that both have, and only the second."""
+    """Count the stored trials of the first run only, of both runs, and of the second only."""
     counts: tuple[int, int, int] = connection.execute(
         """
         WITH reach AS (
@@ -53,22 +54,18 @@ def trial_counts(connection: Connection, first: str, second: str) -> tuple[int, 
 
 
 def delete_run(connection: Connection, run: str) -> int:
-    """Returns how many trials went with it: those that no other run lists."""
+    """Delete a run and the trials that no other run uses. Returns the number of those trials."""
     views = RunViews.of(connection, run)
-    own = "series IN (SELECT series FROM main.series WHERE run = $1)"
+    used = "series IN (SELECT series FROM main.series WHERE run = $1)"
     others = "FROM main.series s WHERE s.run <> $1 AND s.series = t.series"
     (deleted,) = connection.execute(
-        f"DELETE FROM main.trials t WHERE {own} AND NOT EXISTS ({others} AND t.trial < s.trials)",
+        f"DELETE FROM main.trials t WHERE {used} AND NOT EXISTS ({others} AND t.trial < s.trials)",
         [run],
     ).fetchall()[0]
-    connection.execute(f"DELETE FROM main.tracks t WHERE {own} AND NOT EXISTS ({others})", [run])
-    schema = identifier(views.schema)
-    ((shown,),) = _latest(connection, views.schema)
-    for name in views.selects() if shown == run else ():
-        connection.execute(f"DROP VIEW IF EXISTS {schema}.{identifier(name)}")
-    for table, key in run_tables().items():
-        if key == ("run",):
-            connection.execute(f"DELETE FROM {table} WHERE run = ?", [run])
+    connection.execute(f"DELETE FROM main.tracks t WHERE {used} AND NOT EXISTS ({others})", [run])
+    drop_views(connection, views.schema)
+    for table in RUN_TABLES:
+        connection.execute(f"DELETE FROM main.{table} WHERE run = ?", [run])
     for (latest,) in _latest(connection, views.schema):
         RunViews.of(connection, latest).show(connection)
     return int(deleted)

@@ -11,19 +11,20 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from hearsim.base.errors import InputError, suggest
-from hearsim.store.database import Connection, Database
+from hearsim.store.connection import Connection
+from hearsim.store.database import Database
 from hearsim.store.views import RunViews
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# A read-only file refuses changes by itself, but these would reach other files, or it anew.
+# A read-only connection does not stop these, which write other files or reopen the database.
 _WRITING = ("ATTACH", "DETACH", "COPY", "COPY_DATABASE", "EXPORT")
 
 
 @contextmanager
 def querying(db: str | PathLike[str] | None) -> Iterator[Connection]:
-    """A read-only connection for a user's own SQL, whose errors are the user's to put right."""
+    """A read-only connection for a user's SQL. DuckDB's errors are reported as input errors."""
     with Database.at(db).reading() as connection:
         try:
             yield connection
@@ -46,7 +47,7 @@ def selected(connection: Connection, query: str) -> duckdb.DuckDBPyRelation:
 
 
 def _kinds(statement: duckdb.Statement) -> set[str]:
-    """EXPLAIN ANALYZE and PREPARE run another statement, which only its keywords give away."""
+    """The statement's type, or all its words if it wraps another, as EXPLAIN and PREPARE do."""
     if statement.type.name not in ("EXPLAIN", "PREPARE"):
         return {statement.type.name}
     return set(re.findall(r"\w+", statement.query.upper()))
@@ -60,7 +61,7 @@ def sql(query: str, db: str | PathLike[str] | None = None) -> pd.DataFrame:
 
 
 def view(database: Database, run: str, name: str) -> pd.DataFrame:
-    """One view of one run, whichever run the experiment's schema shows by now."""
+    """One view of one run, even if the experiment's schema now shows another run."""
     with database.reading() as connection:
         selects = RunViews.of(connection, run).selects(ordered=True)
         if name not in selects:

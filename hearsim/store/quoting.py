@@ -1,4 +1,4 @@
-"""Users' text in SQL, where a statement cannot take it as a parameter."""
+"""Quoting users' text for the places in SQL that cannot take a parameter."""
 
 
 def identifier(name: str) -> str:

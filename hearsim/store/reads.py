@@ -1,4 +1,4 @@
-"""What a run needs back from the file: which trials it has, and the trials of each cell."""
+"""What a run reads from the database: which trials are stored, and the trials of each cell."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -13,12 +13,15 @@ from numpy.typing import NDArray
 
 from hearsim.base.errors import RunFailed
 from hearsim.procedures.track import TrackEnd
-from hearsim.store.database import Connection, Database
+from hearsim.store.connection import Connection
+from hearsim.store.database import Database
 
 _ROWS_AT_ONCE = 1_000_000
 
 
 class CellTrials(NamedTuple):
+    """The stored trials of one cell."""
+
     cell: int
     columns: dict[str, NDArray[Any]]
     """`value`, `track`, `target`, `response`, and `evidence` as trial by interval."""
@@ -26,8 +29,8 @@ class CellTrials(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Holed(Collection[int]):
-    """The holes are near the end, and a set of all the millions before would fill the memory."""
+class _TrialNumbers(Collection[int]):
+    """Trial numbers with gaps. Those before the first gap are a range, which saves memory."""
 
     start: range
     rest: frozenset[int]
@@ -50,17 +53,17 @@ def stored_trials(connection: Connection, keys: Sequence[str]) -> dict[str, Coll
         "JOIN main.trials ON series = CAST(key AS UUID) WHERE coalesce(frame, 0) = 0 GROUP BY key"
     ).fetchall()
     stored: dict[str, Collection[int]] = {key: range(count) for key, count, _ in counted}
-    # Blocks end out of order, so a run that was stopped may have left holes.
-    holed = [key for key, count, last in counted if last >= count]
+    # Blocks finish out of order, so a run that was stopped may have left gaps.
+    with_gaps = [key for key, count, last in counted if last >= count]
     listed = connection.execute(
         "SELECT key, count(*) FILTER (trial = place), list(trial) FILTER (trial > place) FROM ("
         "SELECT key, trial, row_number() OVER (PARTITION BY key ORDER BY trial) - 1 AS place "
         "FROM (SELECT unnest(?::VARCHAR[]) AS key) JOIN main.trials ON series = CAST(key AS UUID) "
         "WHERE coalesce(frame, 0) = 0) GROUP BY key",
-        [holed],
+        [with_gaps],
     ).fetchall()
     connection.unregister("wanted")
-    return stored | {key: _Holed(range(whole), frozenset(rest)) for key, whole, rest in listed}
+    return stored | {key: _TrialNumbers(range(n), frozenset(rest)) for key, n, rest in listed}
 
 
 def run_status(connection: Connection, run: str) -> str | None:
@@ -69,7 +72,7 @@ def run_status(connection: Connection, run: str) -> str | None:
 
 
 class Listing(NamedTuple):
-    """A run as a process found or made it. If it is deleted and begun again, it is another."""
+    """A run and its start time, by which a process notices that the run has been deleted."""
 
     run: str
     started_utc: datetime | None
@@ -80,7 +83,7 @@ class Listing(NamedTuple):
         return cls(run, connection.execute(query, [run]).fetchall()[0][0])
 
     def check(self, connection: Connection) -> None:
-        """Its earlier trials went with it, so thresholds would rest on only the later ones."""
+        """Stop if the run was deleted, since its thresholds would then lack the earlier trials."""
         if self != Listing.of(connection, self.run):
             raise RunFailed(
                 f"run {self.run} was deleted from the database while it ran, so it has stopped; "
@@ -91,7 +94,7 @@ class Listing(NamedTuple):
 def trials_by_cell(
     database: Database, run: str, intervals: int, among: range = range(2**31)
 ) -> Iterator[CellTrials]:
-    """A few cells are read at a time, and the file is closed while the caller works on them."""
+    """Yield each cell's trials. They are read in batches, between which the file is closed."""
     with database.reading() as connection:
         spans = connection.execute(
             "SELECT min(cell), max(cell) FROM (SELECT cell, "

@@ -1,10 +1,10 @@
-"""How each training went, kept under its key so that a later run need not train again to know."""
+"""The progress of each training, stored so that a later run can report it without retraining."""
 
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from hearsim.store.database import Connection
+from hearsim.store.connection import Connection
 
 
 def stored_progress(connection: Connection, keys: Iterable[str]) -> dict[str, Any]:

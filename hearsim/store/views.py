@@ -1,15 +1,26 @@
-"""An experiment's views, made from what the file holds about one run."""
+"""The views in an experiment's schema, which show one of its runs."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
 import duckdb
 
 from hearsim.base.errors import InputError
-from hearsim.store.database import Connection
+from hearsim.store.connection import ALIAS, Connection
 from hearsim.store.quoting import identifier, literal
 
 _RESERVED = ("main", "temp", "system", "memory", "information_schema", "pg_catalog", "human")
+STANDARD_VIEWS = ("trials", "accuracy", "thresholds", "tracks")
+# hearsim's views have a name that one of the schema's runs uses, and select one run by its id.
+_HEARSIMS_VIEWS = f"""
+    SELECT view_name FROM duckdb_views()
+    WHERE database_name = current_database() AND lower(schema_name) = $1
+        AND regexp_matches(sql, 'run"? = .[0-9a-f]{{12}}')
+        AND (view_name IN {STANDARD_VIEWS} OR view_name IN (
+            SELECT t.name FROM main.tables t JOIN main.runs r USING (run) WHERE r.schema_name = $1))
+"""
+_log = logging.getLogger("hearsim")
 
 
 def is_reserved(schema: str) -> bool:
@@ -19,11 +30,39 @@ def is_reserved(schema: str) -> bool:
             "SELECT keyword_name FROM duckdb_keywords() "
             "WHERE keyword_category IN ('reserved', 'type_function')"
         ).fetchall()
-    return schema in _RESERVED or (schema,) in keywords or schema == "hearsim__file"
+    return schema in _RESERVED or (schema,) in keywords or schema == ALIAS
+
+
+def drop_views(connection: Connection, schema: str) -> None:
+    """Drop the views that hearsim made in a schema."""
+    for (name,) in connection.execute(_HEARSIMS_VIEWS, [schema]).fetchall():
+        connection.execute(f"DROP VIEW {identifier(schema)}.{identifier(name)}")
+
+
+def users_objects(connection: Connection, schema: str) -> dict[str, str]:
+    """What the user made in a schema: `table` or `view`, by its name in lower case."""
+    found = connection.execute(
+        "SELECT lower(table_name), if(table_type = 'VIEW', 'view', 'table') "
+        "FROM information_schema.tables WHERE table_catalog = current_database() "
+        f"AND lower(table_schema) = $1 AND table_name NOT IN ({_HEARSIMS_VIEWS})",
+        [schema],
+    ).fetchall()
+    return dict(found)
+
+
+def name_clash(schema: str, name: str, sort: str) -> str:
+    """The message for a table or view of the user's that has the name of a run's view."""
+    return (
+        f"{schema}.{name} is a {sort} of your own, so hearsim cannot make its view of that name. "
+        f"Rename your {sort} (ALTER {sort.upper()} {schema}.{name} RENAME TO ...), or the analysis "
+        "or experiment in the protocol, and run again"
+    )
 
 
 @dataclass(frozen=True)
 class RunViews:
+    """The SQL queries that present one run's rows as views."""
+
     run: str
     schema: str
     variable: str | None
@@ -52,7 +91,7 @@ class RunViews:
         return cls(*found[0], dict(tables))  # type: ignore[call-arg]
 
     def selects(self, ordered: bool = False) -> dict[str, str]:
-        """Each view's query. Only the trials are many enough for their order to cost time."""
+        """Each view's query. Sorting the trials takes time, so it is done only if `ordered`."""
         order = " ORDER BY s.cell, s.position, t.trial, t.frame" if ordered else ""
         return {
             "trials": self._trials() + order,
@@ -63,20 +102,16 @@ class RunViews:
         }
 
     def show(self, connection: Connection) -> None:
-        """Make the schema's views show this run. Views and tables of the user's own stay."""
+        """Make the schema's views show this run. The user's tables and views are never replaced."""
         schema = identifier(self.schema)
         connection.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}")
-        earlier = connection.execute(
-            "SELECT DISTINCT t.name FROM main.tables t JOIN main.runs USING (run) "
-            "WHERE schema_name = ? UNION SELECT 'tracks'",
-            [self.schema],
-        ).fetchall()
-        for (name,) in earlier:
-            connection.execute(f"DROP VIEW IF EXISTS {schema}.{identifier(name)}")
+        drop_views(connection, self.schema)
+        taken = users_objects(connection, self.schema)
         for name, select in self.selects().items():
-            if not name.startswith("_"):  # kept for the report
-                view = f"{schema}.{identifier(name)}"
-                connection.execute(f"CREATE OR REPLACE VIEW {view} AS {select}")
+            if name in taken:  # an error here would keep the finished results from being stored
+                _log.warning("%s", name_clash(self.schema, name, taken[name]))
+            elif not name.startswith("_"):  # those tables are for hearsim's internal use
+                connection.execute(f"CREATE VIEW {schema}.{identifier(name)} AS {select}")
 
     def cells(self) -> str:
         """The query of each cell's number, `#`, its identifying columns and its `#error`."""

@@ -1,4 +1,4 @@
-"""Bulk writes. Each is safe to repeat, and safe beside another run of the same protocol."""
+"""Bulk writes. Each can be repeated safely, even while the same protocol runs elsewhere."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +9,7 @@ import pandas as pd
 
 from hearsim.analysis.rule import Threshold
 from hearsim.procedures.outcome import SeriesOutcome, TrialOutcome
-from hearsim.store.database import Connection
+from hearsim.store.connection import Connection
 from hearsim.store.quoting import identifier
 from hearsim.store.views import RunViews
 
@@ -18,7 +18,7 @@ Rows = Mapping[str, Sequence[Any]]
 
 
 def _insert(connection: Connection, table: str, rows: Rows, unless: str = "false") -> None:
-    """Leaves out each `new` row for which `unless` holds. Mappings go as JSON, for speed."""
+    """Insert the rows, except each `new` row for which the SQL condition `unless` holds."""
     if not len(next(iter(rows.values()))):
         return
     described = connection.execute(f"DESCRIBE main.{table}").fetchall()
@@ -26,7 +26,7 @@ def _insert(connection: Connection, table: str, rows: Rows, unless: str = "false
     columns, casts = {}, []
     for name, sql_type in types.items():
         values, source = rows[name], identifier(name)
-        if sql_type.startswith("MAP"):
+        if sql_type.startswith("MAP"):  # DuckDB reads JSON faster than Python dictionaries
             values = [None if value is None else json.dumps(value) for value in values]
             source = f"CAST({source} AS JSON)"
         elif sql_type == "UUID":
@@ -53,7 +53,7 @@ def begin_run(
     series: Rows,
     rules: Iterable[str],
 ) -> None:
-    """List a run with its cells, unless it is there, and make the experiment's views show it."""
+    """Add a run and its cells if they are new, and make the experiment's views show the run."""
     run = header["run"]
     if not connection.execute("SELECT 1 FROM main.runs WHERE run = ?", [run]).fetchall():
         started = {**header, "status": "incomplete", "started_utc": _now()}
@@ -66,7 +66,7 @@ def begin_run(
 def list_cells(
     connection: Connection, run: str, cells: Rows, series: Rows, rules: Iterable[str]
 ) -> None:
-    """Add cells to a run, in place of any that have their numbers."""
+    """Add cells to a run, replacing any stored cells that have the same numbers."""
     for table, rows in (("cells", cells), ("series", series)):
         _unlist(connection, table, run, cells["cell"])
         _insert(connection, table, {"run": [run] * len(rows["cell"]), **rows})
@@ -75,7 +75,7 @@ def list_cells(
 
 
 def keep_cells(connection: Connection, run: str, cells: Iterable[int]) -> None:
-    """Take all others off the run's list."""
+    """Remove all of the run's cells except these. Their trials stay stored."""
     for table in ("cells", "series", "thresholds"):
         _unlist(connection, table, run, cells, "NOT IN")
 
@@ -129,7 +129,7 @@ def set_thresholds(
     thresholds: Mapping[tuple[int, str], Threshold],
     errors: Mapping[int, str],
 ) -> None:
-    """Thresholds by cell and rule, and the reasons why cells failed."""
+    """Store thresholds by cell and rule, and the error message of each cell that failed."""
     _replace_thresholds(connection, run, thresholds)
     connection.execute(
         "UPDATE main.cells SET error = (?::VARCHAR[])[list_position(?::INTEGER[], cell)] "
@@ -139,7 +139,7 @@ def set_thresholds(
 
 
 def set_table(connection: Connection, run: str, name: str, table: pd.DataFrame) -> None:
-    """Keep a small table of any shape, such as an analysis, for a view of that name."""
+    """Store a small table of any shape, such as an analysis. It becomes a view of that name."""
     connection.execute("DELETE FROM main.tables WHERE run = ? AND name = ?", [run, name])
     connection.register("batch", table)
     types = {

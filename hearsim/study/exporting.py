@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from hearsim.base.drafts import replacing
 from hearsim.base.errors import InputError
 from hearsim.store.database import Database
 from hearsim.store.exports import export
@@ -30,25 +31,29 @@ def write_query(
             raise InputError(f"{target} is for a database; export to another file")
         if not target.parent.is_dir() or (target.exists() and not target.is_file()):
             raise InputError(f"cannot write {target}: it must be a file in an existing folder")
-    with TemporaryDirectory(prefix=".hearsim-", dir=target and target.parent) as folder:
-        draft = Path(folder, "result")
-        with querying(db) as connection:
-            rows = selected(connection, query)
-            if format == "table":
-                from hearsim.study.printing import table_text  # pandas is slow to load
+        with replacing(target) as draft:
+            _write_result(query, db, format, draft)
+        return
+    # The result goes through a file, so that a pager does not hold the database open.
+    with TemporaryDirectory() as folder:
+        _write_result(query, db, format, draft := Path(folder, "result"))
+        with draft.open("rb") as result:
+            shutil.copyfileobj(result, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
 
-                first = rows.limit(_SCREEN_ROWS + 1).df()
-                more = f"\nand more after {_SCREEN_ROWS:,} rows; --format csv gives them all"
-                text = table_text(first.head(_SCREEN_ROWS)) + more * (len(first) > _SCREEN_ROWS)
-                draft.write_text(text + "\n", encoding="utf-8")
-            else:
-                export(rows, format, draft)
-        if target is None:  # only now, so that a pager does not hold the database open
-            with draft.open("rb") as result:
-                shutil.copyfileobj(result, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+
+def _write_result(query: str, db: str | PathLike[str] | None, format: str, path: Path) -> None:
+    with querying(db) as connection:
+        rows = selected(connection, query)
+        if format == "table":
+            from hearsim.study.printing import table_text  # pandas is slow to load
+
+            first = rows.limit(_SCREEN_ROWS + 1).df()
+            more = f"\nand more after {_SCREEN_ROWS:,} rows; --format csv gives them all"
+            text = table_text(first.head(_SCREEN_ROWS)) + more * (len(first) > _SCREEN_ROWS)
+            path.write_text(text + "\n", encoding="utf-8")
         else:
-            draft.replace(target)
+            export(rows, format, path)
 
 
 def _format(format: str | None, target: Path | None) -> str:

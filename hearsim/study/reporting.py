@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import hearsim
+from hearsim.base.drafts import replacing
 from hearsim.base.errors import InputError
 from hearsim.store.database import Database
 from hearsim.store.excerpts import run_header
@@ -130,7 +130,6 @@ def _holds(html: Path, stamp: str) -> bool:
 
 
 def _write(path: Path, content: bytes) -> Path:
-    """Whole or not at all."""
-    with TemporaryDirectory(prefix=".hearsim-", dir=path.parent) as folder:
-        (draft := Path(folder, "draft")).write_bytes(content)
-        return draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+    return path
