@@ -1,12 +1,14 @@
 """The battery's scoreboard. Each state of it is stored as a run that has tables but no cells."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from hearsim.base.hashing import digest
 from hearsim.store.connection import Connection
+from hearsim.store.names import origins, tell_of_takeover
 from hearsim.store.views import RunViews
 from hearsim.store.writes import begin_run, finish_run, set_table
 
@@ -35,6 +37,9 @@ def write_board(
     blank: dict[str, Any] = {"protocol": _PROTOCOL, "conditions": {}, "notes": [], "classes": []}
     blank |= {f"has_{what}": False for what in ("probabilities", "tracks", "items", "frames")}
     described = {**blank, **header, "run": run, "source": _SOURCE}
+    earlier = origins(connection, header["schema_name"], Path())
+    if earlier and earlier[0].source != _SOURCE:  # the user has an experiment named `battery`
+        tell_of_takeover(header["schema_name"], earlier[0])
     begin_run(connection, described, {"cell": []}, {"cell": []}, ())
     for name, table in tables.items():
         set_table(connection, run, name, table)

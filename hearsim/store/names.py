@@ -1,5 +1,6 @@
 """Which protocol an experiment's schema belongs to."""
 
+import logging
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -24,9 +25,16 @@ class Origin(NamedTuple):
     file: Path | None
     """Where the file was; None if the protocol was a Python mapping."""
 
+    @property
+    def place(self) -> str:
+        """The protocol as a message names it."""
+        if self.file is None:
+            return "a protocol given in Python"
+        return str(self.file.resolve()) if self.file.is_file() else self.source
+
 
 def origins(connection: Connection, schema: str, folder: Path) -> list[Origin]:
-    """Of a schema's runs, starting with the one that it shows. `folder` is the database's."""
+    """The origins of a schema's runs, the shown one first. `folder` holds the database."""
     found = connection.execute(
         "SELECT r.run, r.name, preset, source, t.name IS NOT NULL, content[1][1] FROM main.runs r "
         "LEFT JOIN main.tables t ON t.run = r.run AND t.name = ? "
@@ -38,6 +46,14 @@ def origins(connection: Connection, schema: str, folder: Path) -> list[Origin]:
         Origin(run, name, preset, source, (path and folder / path) if recorded else Path(source))
         for run, name, preset, source, recorded, path in found
     ]
+
+
+def tell_of_takeover(schema: str, shown: Origin) -> None:
+    """Say that a schema's views pass to another protocol, and where the earlier results are."""
+    logging.getLogger("hearsim").warning(
+        "Until now the views in %s showed '%s' from %s. Its results stay: `hearsim report %s`.",
+        *(schema, shown.name, shown.place, shown.run),
+    )
 
 
 def record_file(connection: Connection, run: str, file: Path | None, folder: Path) -> None:

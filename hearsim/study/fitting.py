@@ -24,10 +24,12 @@ from hearsim.study.experiment import Experiment, checked
 from hearsim.study.fit_evaluating import Evaluator
 from hearsim.study.fit_planning import FitPlan
 from hearsim.study.fit_results import FitResults
+from hearsim.study.naming import claim_names
 from hearsim.study.reporting import write_files
 from hearsim.study.working import Workforce
 
 Tables = dict[str, pd.DataFrame]
+_VIEWS = ("parameters", "summary", "remarks", "points", "evaluations", "surface")
 
 
 def fit(
@@ -53,6 +55,7 @@ def fit(
     plan = FitPlan.of(Experiment(checked(spec, preset, set, plugin), db), Database.at(db))
     header, responses = plan.header(), KeepingCache.at(cache)
     with database.writing() as connection:
+        claim_names(connection, database, spec, plan.experiment.protocol.document, header, _VIEWS)
         begin_run(connection, header, {"cell": []}, {"cell": []}, ())
         listing = Listing.of(connection, run := header["run"])
         status = run_status(connection, run)
