@@ -1,6 +1,5 @@
 """Corpora whose recordings have fields, such as a class and a talker."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
@@ -11,6 +10,7 @@ from pydantic import BeforeValidator, model_validator
 from hearsim.base.errors import InputError, ParameterError, suggest
 from hearsim.base.files import FilePath, InputFile
 from hearsim.base.hashing import digest
+from hearsim.base.table_cells import normalised
 from hearsim.base.tables import headed, read_table
 from hearsim.stimuli.audio_files import Channel
 from hearsim.stimuli.corpus import Corpus, Folder, Item, Patterns, matched, read_items
@@ -107,12 +107,7 @@ def _manifest_key(manifest: InputFile, folder: Folder) -> str:
 
 def _value(text: str) -> str | int:
     """YAML reads 01 as 1, which must find the file sp01."""
-    return int(text) if text.isdecimal() else _composed(text)
-
-
-def _composed(text: str) -> str:
-    """macOS may store an accented letter in a file name as two characters."""
-    return unicodedata.normalize("NFC", text)
+    return int(text) if text.isdecimal() else normalised(text)
 
 
 def _by_subfolder(folder: Folder) -> dict[str, dict[str, str]]:
@@ -128,7 +123,8 @@ def _by_subfolder(folder: Folder) -> dict[str, dict[str, str]]:
 def _listed(manifest: InputFile, folder: Folder) -> dict[str, dict[str, str]]:
     table = read_table(manifest, headed(*_FILE_COLUMNS))
     column = table.find(*_FILE_COLUMNS) or table.column("file")
-    on_disk = {_composed(name): name for name in folder.files}
+    # macOS may store an accented letter in a file name as two characters.
+    on_disk = {normalised(name): name for name in folder.files}
     listed: dict[str, dict[str, str]] = {}
     for row, (_, cells) in zip(table.cells.index, table.cells.iterrows(), strict=True):
         fields = {str(key): text for key, text in cells.items() if text}
@@ -136,7 +132,7 @@ def _listed(manifest: InputFile, folder: Folder) -> dict[str, dict[str, str]]:
         inside = written.is_relative_to(folder.path)
         name = (written.relative_to(folder.path) if inside else written).as_posix()
         if name not in folder.files:
-            name = on_disk.get(_composed(name), name)
+            name = on_disk.get(normalised(name), name)
         if name not in folder.files:
             raise table.fault(row, column, f"{folder.path} holds no audio file '{cells[column]}'")
         if name in listed:

@@ -9,6 +9,7 @@ import pytest
 import soundfile
 
 from hearsim.stimuli import Babble, Click, Noise, Recording, Reverb, Sound
+from hearsim.stimuli.labelled import LabelledCorpus
 
 RATE_HZ = 16_000
 TONE = 0.3 * np.sin(2 * np.pi * 500 * np.arange(3 * RATE_HZ) / RATE_HZ)
@@ -175,3 +176,10 @@ def test_a_click_in_silence_and_an_impulse_response_keep_their_means(write):
     click = Click(width_ms=1 / 16, peak_db_spl=100)
     room = Reverb(carrier=click, impulse_response=write("room.wav", [0.5] * 9), normalise="none")
     assert room.render(RATE_HZ).pascals == pytest.approx([1] * 9)
+
+
+def test_a_manifest_finds_a_file_whose_accent_is_stored_apart(write, tmp_path):
+    write("e\u0301te\u0301.wav", TONE)
+    (manifest := tmp_path / "m.csv").write_text("file,class\n\xe9t\xe9.wav,a\n", encoding="utf-8")
+    (item,) = LabelledCorpus(manifest=manifest).items()
+    assert item.fields == {"class": "a"}
