@@ -23,7 +23,7 @@ from hearsim.engine.array_file import read_arrays, write_arrays
 DEFAULT_LIMIT_GB = 5.0
 SHELVES = ("responses", "examples", "learned")
 """In the order of eviction: what is cheapest to make again goes first."""
-_OWN_FILE = re.compile(r"[0-9a-f]{32}\.(arrays|part)")
+_OWN_FILE = re.compile(r"[0-9a-f]{32}\.(arrays|part|npz)")
 _ABANDONED_S = 3600
 _SPARE_DISK_BYTES = 500_000_000
 """The cache gives way before the disk is full, since the database may need the room."""
@@ -111,13 +111,18 @@ class Cache:
 
     def trim(self, spare: Container[str] = ()) -> None:
         """Evict the least recently used entries, but for some keys, until the rest fit."""
-        entries = sorted(self.entries(), key=lambda e: (SHELVES.index(e.shelf), e.used_s))
+        entries = sorted(
+            self.entries(),
+            key=lambda e: (e.path.suffix != ".npz", SHELVES.index(e.shelf), e.used_s),
+        )
         excess = sum(entry.size_bytes for entry in entries) - self.limit_bytes
         lacking = 0
         with contextlib.suppress(OSError):
             lacking = _SPARE_DISK_BYTES - shutil.disk_usage(self.folder).free
         for entry in entries:
-            if entry.path.suffix == ".part":
+            if entry.path.suffix == ".npz":  # the format of earlier versions, which nothing reads
+                goes = True
+            elif entry.path.suffix == ".part":
                 goes = entry.used_s < time.time() - _ABANDONED_S
             else:
                 crowds_disk = lacking > 0 and entry.shelf != "learned"

@@ -13,33 +13,36 @@ from distributed import Client, KilledWorker, SchedulerPlugin
 from hearsim.base.errors import InputError, RunFailed
 from hearsim.engine.batches import Batch, Report
 from hearsim.engine.cache import Cache
+from hearsim.engine.dask_memory import never_pausing
 from hearsim.engine.executors import Pool, WorkerDied
 from hearsim.engine.job_queue import JobQueue
 from hearsim.engine.node import Node
-from hearsim.engine.parcels import Packer
-from hearsim.engine.relay import Depot, Errand, Home
+from hearsim.engine.parcels import BatchPacker
+from hearsim.engine.relay import DaskTask, DriverInfo, DriverServer
 from hearsim.protocol.plugins import Plugins
 
 _COUNT_EVERY_S = 2.0
 JOB_LOST_AFTER_S = 30.0
-"""Longer than Dask takes to replace a worker process within a job."""
+"""A job without workers for this long has ended. Dask restarts a single worker sooner."""
 
 
 class DaskPool(Pool):
-    # Dask queues a spare batch at one worker, where it may wait behind a long node. So there are
-    # no spare ones, and longer batches hide the time between them.
+    """Dask workers, behind a scheduler's address or started through a batch system."""
+
+    # Dask assigns a queued batch to one worker, where it may wait behind a long training. So no
+    # batch is queued, and batches are longer, to make up for the idle time between them.
     depth, batch_s = 1, 2.5
 
     def __init__(self, source: JobQueue | str, cache: Cache, plugins: Plugins) -> None:
-        self._source, self._cache, self._packer = source, cache, Packer(plugins)
-        self._home = Home(uuid.uuid4().hex, cache.folder)
-        self._jobs: _Jobs | None = None
+        self._source, self._cache, self._packer = source, cache, BatchPacker(plugins)
+        self._driver = DriverInfo(uuid.uuid4().hex, cache.folder)
+        self._jobs: _JobRenewer | None = None
         self._count, self._counted_s = 0, -_COUNT_EVERY_S
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             if isinstance(self._source, JobQueue):
-                self._jobs = _Jobs(self._source, stack)
+                self._jobs = _JobRenewer(self._source, stack)
             try:
                 address = self._jobs.cluster if self._jobs else self._source
                 client: Any = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
@@ -47,7 +50,10 @@ class DaskPool(Pool):
                 raise InputError(f"cannot reach the scheduler {self._source}: {error}") from None
             self._client = stack.enter_context(client)
             self._executor = client.get_executor(pure=False)
-            stack.enter_context(Depot(client, self._home, self._cache, self._packer).serving())
+            stack.enter_context(
+                DriverServer(client, self._driver, self._cache, self._packer).serving()
+            )
+            stack.enter_context(never_pausing(client, self._driver.token))
             self._stack = stack.pop_all()
         return self
 
@@ -59,7 +65,7 @@ class DaskPool(Pool):
             try:
                 self._count = len(self._client.nthreads())
             except Exception as error:
-                if self._client.status != "running":  # or else the scheduler is only busy
+                if self._client.status != "running":  # Otherwise the scheduler is only busy.
                     raise _lost(error) from None
             if self._jobs:
                 self._jobs.renew()
@@ -67,9 +73,9 @@ class DaskPool(Pool):
         return self._count
 
     def submit(self, batch: Batch, needs: Sequence[Node]) -> Future[list[Report]]:
-        errand = pickle.dumps(Errand(self._home, self._packer.pack(batch)))
+        task = pickle.dumps(DaskTask(self._driver, self._packer.pack(batch)))
         try:
-            future: Future[list[Report]] = self._executor.submit(pickle.loads, errand)
+            future: Future[list[Report]] = self._executor.submit(pickle.loads, task)
         except Exception as error:
             if self._client.status == "running":
                 raise
@@ -92,8 +98,8 @@ def _lost(error: BaseException) -> RunFailed:
     )
 
 
-class _Jobs(SchedulerPlugin):
-    """Keeps up the number of jobs, which a batch system ends when their time is up."""
+class _JobRenewer(SchedulerPlugin):
+    """Submits a new job for each one that ends, as a job does when its wall time is up."""
 
     def __init__(self, queue: JobQueue, stack: ExitStack) -> None:
         self._wanted, self._seen_s, self._refusal = queue.jobs, dict[str, float](), ""
@@ -108,7 +114,7 @@ class _Jobs(SchedulerPlugin):
         self._seen_s[name], self._refusal = time.monotonic(), str(error)
 
     def add_worker(self, scheduler: Any, worker: str) -> None:
-        # With several in a job, a worker has the job's name and a number.
+        # If a job has several workers, each is named after the job, with a number added.
         name = str(scheduler.workers[worker].name)
         for job in {name, name.rpartition("-")[0]} & self.cluster.worker_spec.keys():
             self._seen_s[job] = time.monotonic()
@@ -124,7 +130,7 @@ class _Jobs(SchedulerPlugin):
             await self._replace(ended)
 
     async def _replace(self, ended: Sequence[str]) -> None:
-        # In this order, because Dask would take a new job under an old name for the old one.
+        # New jobs come first, or Dask would reuse the old names and confuse the two.
         self.cluster.scale(jobs=self._wanted + len(ended))
         for name in ended:
             del self.cluster.worker_spec[name], self._seen_s[name]

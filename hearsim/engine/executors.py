@@ -7,19 +7,21 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from hearsim.base.user_modules import importing_known
 from hearsim.engine.batches import Batch, Report
 from hearsim.engine.cache import Cache
 from hearsim.engine.node import Node
-from hearsim.engine.parcels import Lacking, Packer, Parcel
+from hearsim.engine.parcels import BatchPacker, MissingListing, PackedBatch
 from hearsim.engine.threads import ONE_THREAD
 from hearsim.protocol.plugins import Plugins
 
 _SENT_BYTES = 2_000_000
-"""Larger results go along with a batch only once the cache has lost them."""
+"""A node's result up to this size is sent with the batch. Workers read larger ones from the cache,
+unless it has lost them."""
 
 
 class WorkerDied(Exception):
@@ -27,12 +29,12 @@ class WorkerDied(Exception):
 
 
 class Pool(AbstractContextManager["Pool"], ABC):
-    """Workers. Leaving the context stops them at once."""
+    """A set of workers that run batches. Leaving its context stops them at once."""
 
     depth: ClassVar[int] = 4
     """How many batches to have under way for each worker, so that none waits for the driver."""
     batch_s: ClassVar[float] = 0.0
-    """How long a batch should be at least, if there is enough work."""
+    """The shortest that a batch should be, if there is enough work."""
 
     @abstractmethod
     def count(self) -> int:
@@ -42,11 +44,13 @@ class Pool(AbstractContextManager["Pool"], ABC):
     def submit(self, batch: Batch, needs: Sequence[Node]) -> Future[list[Report]]: ...
 
     def reports(self, future: Future[list[Report]]) -> list[Report]:
-        """May raise WorkerDied."""
+        """The result of a finished batch. Raises WorkerDied if its worker was lost."""
         return future.result()
 
 
 class OwnProcess(Pool):
+    """Runs each batch in the driver's own process, as soon as it is submitted."""
+
     depth = 1
 
     def __init__(self, cache: Cache) -> None:
@@ -57,7 +61,8 @@ class OwnProcess(Pool):
 
     def submit(self, batch: Batch, needs: Sequence[Node]) -> Future[list[Report]]:
         future: Future[list[Report]] = Future()
-        future.set_result(batch.run(self._cache))
+        with importing_known():
+            future.set_result(batch.run(self._cache))
         return future
 
     def __exit__(self, *_: object) -> None:
@@ -65,15 +70,16 @@ class OwnProcess(Pool):
 
 
 class Processes(Pool):
-    """Unlike multiprocessing's, loky's processes never rerun a user's script.
+    """Worker processes on this machine. They come from loky, which never reruns a user's script.
 
-    Each has an executor and a thread to itself, because a death ends all of an executor's work.
+    Each process has its own executor and thread, because the death of one process would otherwise
+    cancel the batches of all the others.
     """
 
     batch_s = 1.5
 
     def __init__(self, count: int, cache: Cache, plugins: Plugins) -> None:
-        self._count, self._cache, self._packer = count, cache, Packer(plugins)
+        self._count, self._cache, self._packer = count, cache, BatchPacker(plugins)
         self._threads = ThreadPoolExecutor(count)
         self._executors: dict[int, Any] = {}
         self._lock, self._closed = threading.Lock(), False
@@ -90,20 +96,20 @@ class Processes(Pool):
         results = {key: arrays for key, arrays in found.items() if arrays is not None}
         return self._threads.submit(self._run, self._packer.pack(replace(batch, results=results)))
 
-    def _run(self, parcel: Parcel) -> list[Report]:
+    def _run(self, packed: PackedBatch) -> list[Report]:
         from loky import BrokenProcessPool
 
         try:
             try:
-                return self._send(parcel).result()
-            except Lacking:
-                return self._send(parcel._replace(listings=self._packer.listings())).result()
+                return self._send(packed).result()
+            except MissingListing:
+                return self._send(packed._replace(listings=self._packer.listings())).result()
         except BrokenProcessPool as error:
             with self._lock:
                 self._executors.pop(threading.get_ident())
             raise WorkerDied from error
 
-    def _send(self, parcel: Parcel) -> Future[list[Report]]:
+    def _send(self, packed: PackedBatch) -> Future[list[Report]]:
         from loky import ProcessPoolExecutor
 
         with self._lock:
@@ -112,14 +118,14 @@ class Processes(Pool):
             if (thread := threading.get_ident()) not in self._executors:
                 self._executors[thread] = ProcessPoolExecutor(
                     1,
-                    initializer=_serve_only,
+                    initializer=follow_driver,
                     initargs=(os.getpid(),),
                     env=ONE_THREAD | {"NUMBA_NUM_THREADS": "1"},
                 )
-            if os.name == "posix":  # inherited, so Ctrl-C passes over a worker that is starting
+            if os.name == "posix":  # A new worker inherits this, and so ignores Ctrl-C at once.
                 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             cache = Cache(self._cache.folder, self._cache.limit_bytes)
-            future: Future[list[Report]] = self._executors[thread].submit(_work, parcel, cache)
+            future: Future[list[Report]] = self._executors[thread].submit(packed.run, cache)
             return future
 
     def __exit__(self, *_: object) -> None:
@@ -131,24 +137,23 @@ class Processes(Pool):
                 stopping.submit(executor.shutdown, kill_workers=True)
 
 
-def _work(parcel: Parcel, cache: Cache) -> list[Report]:
-    return parcel.open().run(cache)
-
-
 def available_cores() -> int:
     import loky
 
     return int(loky.cpu_count(only_physical_cores=True))
 
 
-def _serve_only(driver: int) -> None:
+def follow_driver(driver_pid: int) -> None:
     """A worker leaves Ctrl-C to the driver, and ends when the driver does, even if it is killed."""
+    import psutil
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        # The worker's parent ID would not do: on Windows it stays the same after the parent's end.
+        with suppress(psutil.NoSuchProcess):
+            driver = psutil.Process(driver_pid)
+            while driver.is_running() and driver.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
-    parent = driver if os.name == "posix" else os.getppid()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

@@ -14,7 +14,7 @@ from hearsim.base.units import Count, Positive
 from hearsim.protocol.document import Document
 
 _LOOPBACK = "127.0.0.1"
-# dask-jobqueue's class, and its word for the account.
+# For each batch system, dask-jobqueue's class and the name of its argument for the account.
 _SYSTEMS = {
     "slurm": ("SLURMCluster", "account"),
     "pbs": ("PBSCluster", "account"),
@@ -35,18 +35,18 @@ class Tls(Parameters):
 
 
 class JobQueue(Parameters):
-    """Jobs of one worker process for each core."""
+    """The settings of a cluster file. Each job runs one worker process for each of its cores."""
 
     system: Literal["slurm", "pbs", "lsf", "sge"]
     """The batch system."""
     jobs: Annotated[Count, Field(le=10_000)]
     """How many jobs to keep going. One that ends early is replaced."""
     cores: Annotated[Count, Field(le=1024)]
-    """For each job."""
+    """The number of cores of each job."""
     memory_gb: Positive
-    """For each job."""
+    """The memory of each job."""
     walltime_h: Positive = 1.0
-    """For each job."""
+    """The time limit of each job."""
     queue: str | None = None
     """The queue or partition."""
     account: str | None = None
@@ -94,7 +94,8 @@ class JobQueue(Parameters):
         return self
 
     def cluster(self, refused: Callable[[str, Exception], None]) -> Any:
-        """A scheduler in this process, with no jobs yet. `refused` hears of failed submissions."""
+        """A scheduler in this process, with no jobs yet. `refused` is called for each job whose
+        submission fails."""
         from distributed import Security
 
         name, account = _SYSTEMS[self.system]
@@ -136,7 +137,7 @@ class JobQueue(Parameters):
 
 
 def library() -> Any:
-    """Importing dask-jobqueue makes Ctrl-C exit silently with status 0, which is undone here."""
+    """Import dask-jobqueue, and remove its Ctrl-C handler, which would exit with status 0."""
     handler = signal.getsignal(signal.SIGINT)
     import dask_jobqueue
 
@@ -146,10 +147,10 @@ def library() -> Any:
 
 
 def _reporting(job_class: Any, refused: Callable[[str, Exception], None]) -> Any:
-    """A job that fails to start would leave its cluster unable to close."""
+    """A class of job that reports a failed submission. Raising would keep the cluster open."""
     from distributed.core import Status
 
-    class Job(job_class):  # type: ignore[misc]
+    class ReportingJob(job_class):  # type: ignore[misc]
         async def start(self) -> None:
             try:
                 await super().start()
@@ -157,4 +158,4 @@ def _reporting(job_class: Any, refused: Callable[[str, Exception], None]) -> Any
                 refused(self.name, error)
                 self.status = Status.running
 
-    return Job
+    return ReportingJob

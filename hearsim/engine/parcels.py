@@ -1,65 +1,82 @@
-"""A batch on its way to another process, which may be on another machine."""
+"""Serialising a batch for a worker process, which may be on another machine."""
 
 import copyreg
 import io
 import pickle
 from collections.abc import Callable, Mapping
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 
+from hearsim import analysis, observers, periphery, procedures, stimuli
+from hearsim.base import libraries
+from hearsim.base.code_keys import code_hashes
 from hearsim.base.errors import InputError
 from hearsim.base.files import InputFile
-from hearsim.base.hashing import code_key, digest
-from hearsim.engine.batches import Batch
+from hearsim.base.hashing import digest
+from hearsim.base.user_modules import importing_known
+from hearsim.engine.batches import Batch, Report
+from hearsim.engine.cache import Cache
 from hearsim.protocol.plugins import Plugins
 from hearsim.stimuli.corpus import Folder
 
-_LIBRARIES = ("numpy", "scipy", "numba", "soxr", "soundfile", "scikit-learn", "torch")
 _folders: LRUCache[str, Folder] = LRUCache(1000)
 
 
-class Lacking(Exception):
-    """The worker has not had the listing of a corpus yet."""
+class MissingListing(Exception):
+    """The worker has not yet been sent the list of a corpus's files."""
 
 
-class Parcel(NamedTuple):
-    software: Mapping[str, str]
+class PackedBatch(NamedTuple):
+    """A pickled batch, with all that a worker needs in order to unpickle and run it."""
+
+    versions: Mapping[str, str]
+    """The driver's versions of the libraries that compute results."""
+    code: str
+    """A hash of the driver's hearsim."""
     plugins: Plugins
     pickled: bytes
-    """The batch, which can be unpacked only once its plugins are known."""
+    """The batch, which can be unpickled only once the plugins are loaded."""
     listings: Mapping[str, bytes] = {}
-    """Corpora, which are too long to go with every batch."""
+    """The file lists of corpora. They are long, so they are sent only if the worker asks."""
 
-    def open(self) -> Batch:
-        for name, own in _software().items():
-            if self.software.get(name, own) != own:
-                raise InputError(
-                    f"a worker has {name} {own}, and the process that planned the run has "
-                    f"{self.software[name]}; their results could differ, so install the same"
-                )
+    def run(self, cache: Cache) -> list[Report]:
+        self._check_software()
         self.plugins.install()
         _folders.update({key: pickle.loads(listing) for key, listing in self.listings.items()})
-        batch: Batch = pickle.loads(self.pickled)
-        return batch
+        with importing_known():
+            batch: Batch = pickle.loads(self.pickled)
+            return batch.run(cache)
+
+    def _check_software(self) -> None:
+        for name, wanted in self.versions.items():
+            if (found := libraries.version(name)) not in (None, wanted):
+                raise InputError(
+                    f"a worker has {name} {found}, and the process that planned the run has "
+                    f"{wanted}; their results could differ, so install the same"
+                )
+        if self.code != _own_code():
+            raise InputError(
+                "a worker has other code of hearsim than the process that planned the run; "
+                "their results could differ, so install the same"
+            )
 
 
-class Packer:
-    """Notes the inputs that its parcels name, so that the driver can supply those and no others."""
+class BatchPacker:
+    """Packs batches, and records the input files that they name. Workers may ask only for those."""
 
     def __init__(self, plugins: Plugins) -> None:
         self.files: dict[str, InputFile] = {}
-        self._plugins, self._software = plugins, _software()
-        self._listings: dict[str, bytes] = {}
+        self._plugins, self._listings = plugins, dict[str, bytes]()
+        self._software = libraries.installed_versions() | dict(plugins.versions), _own_code()
 
-    def pack(self, batch: Batch) -> Parcel:
+    def pack(self, batch: Batch) -> PackedBatch:
         pickler = pickle.Pickler(stream := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
-        own: dict[type, Callable[[Any], Any]] = {InputFile: self._file, Folder: self._folder}
-        pickler.dispatch_table = {**copyreg.dispatch_table, **own}
+        reducers: dict[type, Callable[[Any], Any]] = {InputFile: self._file, Folder: self._folder}
+        pickler.dispatch_table = {**copyreg.dispatch_table, **reducers}
         pickler.dump(batch)
-        return Parcel(self._software, self._plugins, stream.getvalue())
+        return PackedBatch(*self._software, self._plugins, stream.getvalue())
 
     def listings(self) -> dict[str, bytes]:
         return self._listings.copy()
@@ -78,17 +95,12 @@ class Packer:
 
 def _known_folder(key: str) -> Folder:
     if key not in _folders:
-        raise Lacking
+        raise MissingListing
     return _folders[key]
 
 
 @cache
-def _software() -> dict[str, str]:
-    """The graph imports every component, so its key stands for all the code that makes results."""
-    found = {"hearsim's code": code_key("hearsim.engine.graph")[:8]}
-    for name in _LIBRARIES:
-        try:
-            found[name] = version(name).partition("+")[0]
-        except PackageNotFoundError:
-            continue
-    return found
+def _own_code() -> str:
+    """A hash of the engine and of all built-in components, without the libraries' versions."""
+    packages = (analysis, observers, periphery, procedures, stimuli)
+    return digest(code_hashes(Batch.__module__, *(each.__name__ for each in packages)))

@@ -1,7 +1,7 @@
-"""How Dask workers do without the driver's disk: they ask the driver for what they cannot see.
+"""Transfer of files and cache entries between the driver and Dask workers with no shared disk.
 
-A worker announces a request as an event, and waits. The driver collects it, and hands over the
-answer. All of it goes through the scheduler, so the driver listens on no port.
+A worker announces a request as a Dask event, and waits. The driver fetches the request and sends
+the answer. Both go through the scheduler, so the driver listens on no port.
 """
 
 import time
@@ -21,31 +21,32 @@ from hearsim.base.errors import InputError
 from hearsim.base.files import InputFile, supplied_by
 from hearsim.engine.batches import Report
 from hearsim.engine.cache import Arrays, Cache, is_entry
-from hearsim.engine.parcels import Lacking, Packer, Parcel
+from hearsim.engine.parcels import BatchPacker, MissingListing, PackedBatch
 
-_PATIENCE_S = 900.0
+_ANSWER_TIMEOUT_S = 900.0
 _TRIM_EVERY_S = 60.0
 _requests: dict[str, tuple[tuple[Any, ...], SimpleQueue[Any]]] = {}
 _trimmed_s: dict[Path, float] = {}
 
 
-class Home(NamedTuple):
+class DriverInfo(NamedTuple):
     """What a worker knows of the driver."""
 
     token: str
-    """Names the driver's events, and an entry by which a worker recognises the driver's cache."""
+    """The topic of the driver's events. It is also the key of an empty cache entry, by which a
+    worker can tell that it shares the driver's cache."""
     cache_folder: Path
 
 
-class Abandoned(BaseException):
-    """Nobody waits for the task any more. No cell has failed, so it is no Exception."""
+class TaskCancelled(BaseException):
+    """The driver has cancelled the task. This is no Exception, so that no cell counts as failed."""
 
 
-class Depot:
-    """The driver's side."""
+class DriverServer:
+    """Answers the workers' requests, in threads of the driver."""
 
-    def __init__(self, client: Any, home: Home, cache: Cache, packer: Packer) -> None:
-        self._client, self._token, self._cache, self._packer = client, home.token, cache, packer
+    def __init__(self, client: Any, driver: DriverInfo, cache: Cache, packer: BatchPacker) -> None:
+        self._client, self._token, self._cache, self._packer = client, driver.token, cache, packer
 
     @contextmanager
     def serving(self) -> Iterator[None]:
@@ -87,17 +88,17 @@ def _deliver(ticket: str, answer: Any) -> None:
     _requests[ticket][1].put(answer)
 
 
-def _check_wanted() -> None:
+def _stop_if_cancelled() -> None:
     worker = get_worker()
     task = worker.state.tasks.get(worker.get_current_task())
     if task is None or task.state == "cancelled":
-        raise Abandoned
+        raise TaskCancelled
 
 
 def _ask(token: str, *request: Any) -> Any:
     worker, ticket, answers = get_worker(), uuid.uuid4().hex, SimpleQueue[Any]()
     _requests[ticket] = request, answers
-    deadline_s = time.monotonic() + _PATIENCE_S
+    deadline_s = time.monotonic() + _ANSWER_TIMEOUT_S
     try:
         worker.log_event(token, [worker.address, ticket])
         while time.monotonic() < deadline_s:
@@ -105,7 +106,7 @@ def _ask(token: str, *request: Any) -> Any:
                 if isinstance(answer := answers.get(timeout=0.5), Exception):
                     raise answer
                 return answer
-            _check_wanted()
+            _stop_if_cancelled()
         raise TimeoutError("the driver did not answer a worker's request for data")
     finally:
         del _requests[ticket]
@@ -113,7 +114,7 @@ def _ask(token: str, *request: Any) -> Any:
 
 @dataclass(frozen=True)
 class _WorkerCache(Cache):
-    """Responses stay where they are made. All that is dearer is kept by the driver too."""
+    """A worker's cache. It copies entries to and from the driver's, except neural responses."""
 
     token: str
     is_shared: bool
@@ -130,7 +131,7 @@ class _WorkerCache(Cache):
         super().put(shelf, key, arrays)
         if shelf != "responses" and not self.is_shared:
             _ask(self.token, "put", shelf, key, dict(arrays))
-        _check_wanted()  # Dask cannot stop a task, so a long one stops itself at a checkpoint
+        _stop_if_cancelled()  # Dask cannot stop a task, so training stops itself at a checkpoint.
 
     def remove(self, shelf: str, key: str) -> None:
         super().remove(shelf, key)
@@ -144,38 +145,37 @@ class _WorkerCache(Cache):
         return data
 
 
-def _cache_for(home: Home) -> _WorkerCache:
+def _cache_for(driver: DriverInfo) -> _WorkerCache:
     own = Cache.at()
-    if Cache(home.cache_folder, 0).has("learned", home.token):
-        return _WorkerCache(home.cache_folder, own.limit_bytes, home.token, is_shared=True)
+    if Cache(driver.cache_folder, 0).has("learned", driver.token):
+        return _WorkerCache(driver.cache_folder, own.limit_bytes, driver.token, is_shared=True)
     if time.monotonic() - _trimmed_s.setdefault(own.folder, time.monotonic()) > _TRIM_EVERY_S:
         own.trim()
         del _trimmed_s[own.folder]
-    return _WorkerCache(own.folder, own.limit_bytes, home.token, is_shared=False)
+    return _WorkerCache(own.folder, own.limit_bytes, driver.token, is_shared=False)
 
 
-def _work(home: Home, parcel: Parcel) -> list[Report]:
+def _work(driver: DriverInfo, packed: PackedBatch) -> list[Report]:
     if get_worker().state.nthreads > 1:
         raise InputError(
             "a Dask worker has several threads, and hearsim needs a process for each core; "
             "start them with `dask worker ADDRESS --nthreads 1 --nworkers CORES`"
         )
-    cache = _cache_for(home)
-    with suppress(Abandoned), supplied_by(cache.input_bytes):
+    cache = _cache_for(driver)
+    with suppress(TaskCancelled), supplied_by(cache.input_bytes):
         try:
-            batch = parcel.open()
-        except Lacking:
-            batch = parcel._replace(listings=_ask(home.token, "listings")).open()
-        return batch.run(cache)
+            return packed.run(cache)
+        except MissingListing:
+            return packed._replace(listings=_ask(driver.token, "listings")).run(cache)
     return []
 
 
-class Errand(NamedTuple):
-    """Unpickling one runs its batch. So a task is `pickle.loads` and some bytes, which a scheduler
-    passes on without importing hearsim."""
+class DaskTask(NamedTuple):
+    """A batch that runs when it is unpickled. Dask then sees only `pickle.loads` and some bytes,
+    so the scheduler does not need hearsim."""
 
-    home: Home
-    parcel: Parcel
+    driver: DriverInfo
+    packed: PackedBatch
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
         return _work, tuple(self)

@@ -1,7 +1,6 @@
 """A user's function or torch model as a hearing aid."""
 
 import inspect
-import io
 import math
 import os
 import re
@@ -20,9 +19,10 @@ from pydantic import Field, PydanticSchemaGenerationError, TypeAdapter, create_m
 
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.files import FilePath, InputFile
-from hearsim.base.hashing import digest
+from hearsim.base.hashing import code_key, digest
 from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray, Number
+from hearsim.stimuli import aid_torch
 from hearsim.stimuli.aid import Aid, HearingLevels
 from hearsim.stimuli.shaping import fitted
 from hearsim.stimuli.sound import Sound, resample, rms_pa, samples_in
@@ -192,44 +192,20 @@ class _TorchAid(PluginAid):
     weights: FilePath | None = None
     """Its `state_dict`, saved by safetensors or by `torch.save`; required if it has any."""
 
-    def _call(self, samples: FloatArray, supplied: dict[str, Any]) -> Any:
-        import torch
+    @property
+    def content_key(self) -> str:
+        return digest(super().content_key, code_key(aid_torch.__name__))
 
+    def _call(self, samples: FloatArray, supplied: dict[str, Any]) -> Any:
         audiogram = supplied["audiogram"] if self.reads_audiogram else {}
         network = _network(self, supplied["rate_hz"], tuple(audiogram.items()))
-        with torch.inference_mode():
-            return network(torch.from_numpy(samples).float()[None])
+        return aid_torch.output(network, samples)
 
 
 @lru_cache(maxsize=8)
 def _network(aid: _TorchAid, rate_hz: float, audiogram: tuple[tuple[float, float], ...]) -> Any:
     network = aid.code[0](**aid._keywords({"rate_hz": rate_hz, "audiogram": dict(audiogram)}))
-    if aid.weights:
-        state = _state(aid.weights)
-        try:
-            network.load_state_dict(state)
-        except (RuntimeError, TypeError) as error:
-            cause = " ".join(str(error).split())
-            raise ParameterError("weights", f"do not fit {aid.kind}: {cause}") from None
-    elif network.state_dict():
-        raise ParameterError("weights", f"is required: the file with the state_dict of {aid.kind}")
-    return network.eval()
-
-
-def _state(file: InputFile) -> Any:
-    import torch
-    from safetensors.torch import load
-
-    data = file.read()
-    try:
-        if file.path.suffix.lower() == ".safetensors":
-            return load(data)
-        return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
-    except Exception:  # each reader has errors of many kinds
-        raise ParameterError(
-            "weights",
-            f"{file.path} holds no plain tensors; save `model.state_dict()`, not the model",
-        ) from None
+    return aid_torch.loaded(network, aid.weights, aid.kind)
 
 
 def as_aid(

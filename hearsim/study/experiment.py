@@ -4,13 +4,13 @@ import json
 import platform
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from os import PathLike
 from typing import Any
 
 import hearsim
 from hearsim.base.errors import ParameterError
 from hearsim.base.hashing import code_key, digest
+from hearsim.base.libraries import installed_versions
 from hearsim.engine.graph import Graph
 from hearsim.procedures.track import AdaptiveTrack
 from hearsim.protocol.conditions import Scalar
@@ -23,7 +23,6 @@ from hearsim.store.writes import Rows
 from hearsim.study.comparing import with_human_data
 from hearsim.study.variation import check_replicates
 
-_LIBRARIES = ("numpy", "scipy", "numba", "soxr", "soundfile", "duckdb", "pydantic")
 _SQL_TYPES = {float: "DOUBLE", bool: "BOOLEAN", str: "VARCHAR"}
 
 
@@ -88,7 +87,7 @@ class Experiment:
             "seed": protocol.outline.seed,
             "source": protocol.document.source,
             "protocol": json.dumps(self._written, indent=1, ensure_ascii=False),
-            "versions": versions | {name: version(name) for name in _LIBRARIES},
+            "versions": versions | installed_versions() | dict(protocol.plugins.versions),
             "variable": protocol.variable,
             "conditions": {name: self._sql_type(name) for name in protocol.columns},
             "notes": protocol.notes,

@@ -1,5 +1,6 @@
 """Training the weights of the observer `general` again."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -18,7 +19,7 @@ from hearsim.base.extras import require
 from hearsim.base.hashing import code_key, digest
 from hearsim.base.seeds import Seed
 from hearsim.engine.cache import Arrays, Cache
-from hearsim.engine.executors import available_cores
+from hearsim.engine.executors import available_cores, follow_driver
 from hearsim.engine.threads import ONE_THREAD, one_thread
 from hearsim.observers import general_weights
 from hearsim.observers.general_examples import examples_of
@@ -67,6 +68,11 @@ class _Course:
         return accuracy(state, self.task(index), self.seed.child("validation", index))
 
 
+def _start_worker(driver_pid: int) -> None:
+    follow_driver(driver_pid)
+    import_module("torch")  # If it were loaded later, loky would take its memory for a leak.
+
+
 @contextmanager
 def _mapping(workers: int) -> Iterator[Callable[..., Iterator[Any]]]:
     if workers == 1:
@@ -74,9 +80,8 @@ def _mapping(workers: int) -> Iterator[Callable[..., Iterator[Any]]]:
         return
     from loky import ProcessPoolExecutor
 
-    # Loaded at the start, since loky takes its later growth for a leak.
     executor = ProcessPoolExecutor(
-        workers, initializer=import_module, initargs=("torch",), env=ONE_THREAD
+        workers, initializer=_start_worker, initargs=(os.getpid(),), env=ONE_THREAD
     )
     try:
         yield executor.map

@@ -15,12 +15,15 @@ import soundfile
 from distributed import Client
 
 from hearsim import InputError
+from hearsim.base import libraries
 from hearsim.base.errors import RunFailed
 from hearsim.base.files import InputFile
-from hearsim.engine import cluster, dispatch, parcels
+from hearsim.engine import cluster, dispatch
 from hearsim.engine.cache import Cache
 from hearsim.engine.job_queue import JobQueue, library
-from hearsim.engine.relay import Depot, Home
+from hearsim.engine.parcels import BatchPacker
+from hearsim.engine.relay import DriverInfo, DriverServer
+from hearsim.protocol.plugins import Plugins
 from tests.examples import ROOT, rows, small, write
 from tests.faults import opened, until
 
@@ -100,10 +103,25 @@ def test_workers_need_no_shared_disk_and_learn_once_between_them(
 
 
 def test_a_worker_with_other_software_is_refused(lab, scheduler, monkeypatch):
-    software = parcels._software() | {"numpy": "0.1"}
-    monkeypatch.setattr(parcels, "_software", lambda: software)
+    monkeypatch.setattr(libraries, "installed_versions", lambda: {"numpy": "0.1"})
     with pytest.raises(InputError, match=r"a worker has numpy .* has 0\.1"):
         lab.run(scheduler=scheduler)
+
+
+def test_workers_that_are_paused_for_their_memory_finish_the_run(lab, client, scheduler):
+    def limit(bytes_, dask_worker):
+        dask_worker.memory_manager.memory_limit = bytes_
+
+    def statuses():
+        return set(client.run(lambda dask_worker: dask_worker.status.name).values())
+
+    client.run(limit, 10_000_000)
+    try:
+        until(lambda: statuses() == {"paused"})
+        assert rows(lab.run(scheduler=scheduler).trials) == lab.undisturbed()
+        until(lambda: statuses() == {"paused"})  # The cluster has its own setting back.
+    finally:
+        client.run(limit, 10**11)
 
 
 def test_other_work_passes_a_long_node_and_outlives_a_worker_but_not_the_scheduler(
@@ -226,11 +244,11 @@ def test_an_empty_address_does_not_start_the_run_on_this_machine(lab):
 
 def test_the_driver_answers_only_for_its_cache_and_the_files_of_the_protocol(tmp_path):
     cache, key = Cache(tmp_path / "cache", 10**6), "0" * 32
-    depot = Depot(None, Home("", cache.folder), cache, parcels.Packer(None))
-    depot._answer("put", "learned", key, {"n": np.ones(1)})
-    assert depot._answer("get", "learned", key)["n"] == 1
+    server = DriverServer(None, DriverInfo("", cache.folder), cache, BatchPacker(Plugins()))
+    server._answer("put", "learned", key, {"n": np.ones(1)})
+    assert server._answer("get", "learned", key)["n"] == 1
     for shelf, name in (("..", key), ("learned", "mine")):
         with pytest.raises(ValueError, match="no entry of the cache"):
-            depot._answer("remove", shelf, name)
+            server._answer("remove", shelf, name)
     with pytest.raises(KeyError):
-        depot._answer("file", InputFile.at(write(tmp_path / "other.txt", "text")).content_key)
+        server._answer("file", InputFile.at(write(tmp_path / "other.txt", "text")).content_key)

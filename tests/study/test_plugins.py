@@ -1,10 +1,12 @@
 import json
+from importlib import import_module
 
 import pytest
 
 import hearsim
 from hearsim import InputError
 from hearsim.base.errors import RunFailed
+from hearsim.engine.executors import OwnProcess
 from tests.examples import rows, small, write
 
 PLUGIN = """
@@ -73,3 +75,69 @@ def test_a_failing_cell_is_named_and_the_others_finish(run, tmp_path, trouble, c
 def test_a_broken_plugin_is_reported_with_its_line(run, tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         run(small(), plugin=write(tmp_path / "dip.py", text))
+
+
+def test_comments_in_a_plugin_run_nothing_again(run, tmp_path):
+    run(with_dip(), plugin=write(tmp_path / "dip.py", PLUGIN))
+    commented = PLUGIN.replace('= "dip"', '= "dip"  # the kind\n        """A docstring."""')
+    assert run(with_dip(), plugin=write(tmp_path / "dip.py", commented)).new_trials == 0
+
+
+HELPED = """
+    from typing import Literal
+    from hearsim.observers import ScoringObserver
+    from {name} import outer
+
+    class Dip(ScoringObserver):
+        kind: Literal["dip"] = "dip"
+
+        def score(self, response, memory):
+            return outer.score(response)
+"""
+OUTER = """
+    def score(response):
+        from .inner import VALUE
+        return VALUE
+"""
+
+
+@pytest.fixture
+def helped(tmp_path, monkeypatch):
+    """A plugin whose score is a number in a package's module, and a function that edits it."""
+    name = f"helpers_{abs(hash(tmp_path))}"
+    (tmp_path / name).mkdir()
+    write(tmp_path / name / "__init__.py", "")
+    write(tmp_path / name / "outer.py", OUTER)
+    write(inner := tmp_path / name / "inner.py", "VALUE = 1.0")
+    monkeypatch.syspath_prepend(tmp_path)
+    plugin = write(tmp_path / "dip.py", HELPED.format(name=name))
+    return plugin, name, lambda value: write(inner, f"VALUE = {value}")
+
+
+def scores(results):
+    return {each for row in results.trials.query("observer == 'dip'").evidence for each in row}
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_editing_a_module_that_a_plugin_imports_runs_the_new_code(run, helped, workers):
+    plugin, _, edit = helped
+    seen = []
+    for value in (1.0, 2.0, 1.0):
+        edit(value)
+        results = run(with_dip(), plugin=plugin, workers=workers)
+        seen.append((results.new_trials, scores(results)))
+    assert seen == [(64, {1.0}), (32, {2.0}), (0, {1.0})]
+
+
+def test_a_module_that_was_imported_and_then_edited_is_loaded_again(run, helped):
+    plugin, name, edit = helped
+    import_module(f"{name}.inner")
+    edit(2.0)
+    assert scores(run(with_dip(), plugin=plugin)) == {2.0}
+
+
+def test_a_run_goes_on_with_the_modules_that_it_read_at_the_start(run, helped, monkeypatch):
+    plugin, _, edit = helped
+    submit = OwnProcess.submit
+    monkeypatch.setattr(OwnProcess, "submit", lambda *given: edit(2.0) and submit(*given))
+    assert scores(run(with_dip(), plugin=plugin)) == {1.0}
