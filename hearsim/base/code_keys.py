@@ -39,10 +39,24 @@ class Dependencies(NamedTuple):
 @cache
 def code_key(module: str) -> str:
     """A key that changes whenever the module's behaviour may have changed."""
-    code, used = dependencies(module)
+    return _hash(source_key(module), library_versions(module))
+
+
+@cache
+def source_key(module: str) -> str:
+    """The part of a module's key that stands for source code."""
+    code = dependencies(module).code
     # A plugin file's module is named after its bytes, comments included, so the name is left out.
-    imported = {name: each for name, each in code.items() if name != module}
-    parts = code[module], imported, {name: libraries.version(name) for name in used}
+    return _hash(code[module], {name: each for name, each in code.items() if name != module})
+
+
+def library_versions(module: str) -> dict[str, str]:
+    """The part of a module's key that stands for installed libraries."""
+    used = sorted(dependencies(module).libraries)
+    return {name: version for name in used if (version := libraries.version(name))}
+
+
+def _hash(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -78,7 +92,7 @@ def code_hashes(*names: str) -> dict[str, str]:
 
 def forget() -> None:
     """Compute keys afresh, because users' modules have been loaded or have changed."""
-    for each in (code_key, dependencies, _direct_of_user):
+    for each in (code_key, source_key, dependencies, _direct_of_user):
         each.cache_clear()
 
 

@@ -11,7 +11,8 @@ from uuid import uuid4
 import numba
 from numba.core.caching import FunctionCache
 
-from hearsim.base.hashing import code_key, digest, digest_bytes
+from hearsim.base.code_keys import code_key
+from hearsim.base.hashing import digest, digest_bytes
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -34,7 +35,7 @@ def inlined(function: _Function) -> _Function:
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba's choice of folder and its serialisation, with our keys and files."""
+    """Numba's cache, but keyed on the code key: Numba's own misses edits in imported modules."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
@@ -50,7 +51,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 
 class _Files:
-    """One checksummed file for each key. With no index to share, processes cannot disagree."""
+    """One checksummed file for each key. There is no index, so processes can write at once."""
 
     def __init__(self, folder: Path, name: str, code: str) -> None:
         self.folder, self.name, self.code = folder, name, code[:12]

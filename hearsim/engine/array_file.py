@@ -30,7 +30,7 @@ def write_arrays(file: BinaryIO, key: str, arrays: Arrays) -> None:
 
 
 def read_arrays(file: Any, key: str) -> Arrays:
-    """Raises almost any error if the file is damaged, or is another key's."""
+    """Raises an error, of any type, if the file is damaged or was written for another key."""
     own_key, layout = json.loads(header := file.readline())
     arrays, checksum = {}, zlib.crc32(header)
     for name, (shape, description, order) in layout.items():
@@ -44,5 +44,5 @@ def read_arrays(file: Any, key: str) -> Arrays:
 
 
 def _bytes(array: NDArray[Any]) -> Any:
-    """NumPy refuses this for arrays of Python objects."""
+    """A view of the array's memory. NumPy raises an error for an array of Python objects."""
     return array.ravel("A").view(np.uint8).data

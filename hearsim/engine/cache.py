@@ -22,20 +22,22 @@ from hearsim.engine.array_file import read_arrays, write_arrays
 
 DEFAULT_LIMIT_GB = 5.0
 SHELVES = ("responses", "examples", "learned")
-"""In the order of eviction: what is cheapest to make again goes first."""
+"""The cache's subfolders, in the order of eviction: the cheapest to compute again is first."""
 _OWN_FILE = re.compile(r"[0-9a-f]{32}\.(arrays|part|npz)")
 _ABANDONED_S = 3600
 _SPARE_DISK_BYTES = 500_000_000
-"""The cache gives way before the disk is full, since the database may need the room."""
+"""Entries are evicted to keep this much of the disk free, since the database may need the room."""
 _KEPT_BYTES = 200_000_000
 
 
 def is_entry(shelf: str, key: str) -> bool:
-    """Whether these name a file of the cache's own, and no other."""
+    """Whether a shelf and key are valid, so that their path lies inside the cache."""
     return shelf in SHELVES and bool(_OWN_FILE.fullmatch(f"{key}.arrays"))
 
 
 class Entry(NamedTuple):
+    """One file in the cache."""
+
     shelf: str
     used_s: float
     size_bytes: int
@@ -44,6 +46,8 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Cache:
+    """A folder of cached arrays with a size limit. Several processes may use it at once."""
+
     folder: Path
     limit_bytes: int
 
@@ -76,14 +80,14 @@ class Cache:
         try:
             with path.open("rb") as file:
                 arrays = read_arrays(file, key)
-        except Exception:  # damage shows as almost any error, and the cure is always the same
+        except Exception:  # A damaged file can raise almost any error. It counts as missing.
             return None
         with contextlib.suppress(OSError):
             os.utime(path)
         return arrays
 
     def put(self, shelf: str, key: str, arrays: Arrays) -> None:
-        """A cache that is full, read-only or deleted meanwhile costs only time."""
+        """Store an entry. If the folder is full, read-only or deleted, nothing is stored."""
         path = self._path(shelf, key)
         part = path.with_name(f"{key[:2]}{uuid.uuid4().hex[2:]}.part")
         try:
@@ -110,7 +114,7 @@ class Cache:
                         yield Entry(shelf, status.st_mtime, status.st_size, path)
 
     def trim(self, spare: Container[str] = ()) -> None:
-        """Evict the least recently used entries, but for some keys, until the rest fit."""
+        """Evict the least recently used entries until the rest fit. Keys in `spare` are kept."""
         entries = sorted(
             self.entries(),
             key=lambda e: (e.path.suffix != ".npz", SHELVES.index(e.shelf), e.used_s),
@@ -160,7 +164,7 @@ class KeepingCache(Cache):
 
     def put(self, shelf: str, key: str, arrays: Arrays) -> None:
         with self._lock:
-            self._kept.pop(key, None)  # a checkpoint changes under its key
+            self._kept.pop(key, None)  # A checkpoint is overwritten under the same key.
         super().put(shelf, key, arrays)
 
     def remove(self, shelf: str, key: str) -> None:
@@ -169,7 +173,7 @@ class KeepingCache(Cache):
         super().remove(shelf, key)
 
     def keep(self, key: str, arrays: Arrays) -> None:
-        """Take in the result of a node."""
+        """Store a node's result that a worker sent, on disk and in memory."""
         if not self.has("learned", key):
             self.put("learned", key, arrays)
         self._hold(key, arrays)

@@ -69,7 +69,7 @@ class BatchPacker:
     def __init__(self, plugins: Plugins) -> None:
         self.files: dict[str, InputFile] = {}
         self._plugins, self._listings = plugins, dict[str, bytes]()
-        self._software = libraries.installed_versions() | dict(plugins.versions), _own_code()
+        self._software = {**plugins.versions, **libraries.installed_versions()}, _own_code()
 
     def pack(self, batch: Batch) -> PackedBatch:
         pickler = pickle.Pickler(stream := io.BytesIO(), pickle.HIGHEST_PROTOCOL)

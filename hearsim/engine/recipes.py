@@ -1,5 +1,8 @@
-"""Why something is not cached. A key cannot say, so each run leaves a note of what went into its
-keys, and a plan compares its own with the last."""
+"""Explaining why a result is not cached.
+
+A hash does not show what changed. So each run records the values that went into its keys, and
+`hearsim plan` compares its own values with those of the last run.
+"""
 
 import json
 from collections import defaultdict
@@ -10,19 +13,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hearsim.base.code_keys import library_versions, source_key
 from hearsim.base.component import Parameters
 from hearsim.base.files import InputFile
-from hearsim.base.hashing import code_key, digest
+from hearsim.base.hashing import digest
 from hearsim.base.seeds import Seed
 from hearsim.engine.cache import Cache
 from hearsim.engine.graph import Graph, waves
 from hearsim.engine.node import Node
+from hearsim.engine.trials import Block
 from hearsim.protocol.cell import Parts
 from hearsim.stimuli.stimulus import Stimulus
 
 TRIALS = "trials"
 _NOTED = 300
-"""So many of each stage are noted, evenly spread, which keeps the note quick for any protocol."""
+"""At most this many items of a stage are recorded, evenly spread, so that recording is quick."""
 _CAUSES_NAMED, _VALUES_NAMED = 3, 3
 _CODE, _FILE, _SEED = "code", "file", "seed"
 _WRAPPERS = ("setup", "parts", "silent", "ear")
@@ -38,12 +43,12 @@ class Recipe(NamedTuple):
 
 
 def recipes(graph: Graph) -> dict[str, Recipe]:
-    """For the trials, and for the nodes by title."""
+    """One recipe for the trials, and one for each type of node, under its title."""
     strands = _spread(graph.strands)
     sittings = [graph.participants[s.cell].at(s.series.value) for s in strands]
     procedures = [graph.participants[s.cell].design.procedure for s in strands]
     made = [("", sitting.setup) for sitting in sittings] + [("procedure", p) for p in procedures]
-    found = {TRIALS: _recipe([s.key for s in strands], made, "hearsim.engine.trials")}
+    found = {TRIALS: _recipe([s.key for s in strands], made, Block.__module__)}
     wanted = chain(*(s.needs for s in sittings), *(m.needs for m in _spread(graph.measurements)))
     by_title = defaultdict(list)
     for node in chain(*waves(list(wanted), None)):
@@ -61,7 +66,8 @@ def _spread(items: Sequence[Any]) -> Sequence[Any]:
 
 def _recipe(keys: list[str], made: Iterable[tuple[str, Any]], module: str) -> Recipe:
     values: dict[str, dict[str, None]] = defaultdict(dict)
-    values[f"{_CODE}:hearsim's engine"][code_key(module)] = None
+    for name, value in _code(module, "hearsim's engine"):
+        values[name][value] = None
     seen: dict[tuple[str, int], Any] = {}
     for place, each in made:
         for name, value in _leaves(each, place, seen):
@@ -69,15 +75,20 @@ def _recipe(keys: list[str], made: Iterable[tuple[str, Any]], module: str) -> Re
     return Recipe(keys, {name: list(own) for name, own in values.items()})
 
 
+def _code(module: str, title: str) -> Iterator[tuple[str, str]]:
+    yield f"{_CODE}:{title}", source_key(module)
+    yield from ((f":{name}", version) for name, version in library_versions(module).items())
+
+
 def _leaves(value: Any, place: str, seen: dict[tuple[str, int], Any]) -> Iterator[tuple[str, str]]:
     if isinstance(value, Node) or (place, id(value)) in seen:
-        return  # a node has its own recipe, and cells share most of their components
+        return  # A node has its own recipe, and cells share most of their components.
     seen[place, id(value)] = value
     if isinstance(value, Parameters):
         place = place or getattr(value, "family", "")
         kind = getattr(value, "kind", None)
         if kind:
-            yield f"{_CODE}:{kind}", code_key(type(value).__module__)
+            yield from _code(type(value).__module__, kind)
     if isinstance(value, Seed):
         yield f"{_SEED}:", value.purpose.partition("/")[0]
     elif isinstance(value, InputFile):
@@ -139,11 +150,10 @@ def _reason(stage: str, before: Recipe | None, now: Recipe | None, missing: set[
             return "the last run had fewer trials, did not finish, or used another database"
         return "they were evicted or cleared, or the last run did not finish them"
     causes = dict(_causes(before, now))
-    # The engine's key covers the components, a seed picks the fibres, and the variable's value is
-    # in some component: none of them is news beside its cause.
-    for echo in (f"{_CODE}:hearsim's engine", ":fibres", ":value"):
+    # These usually change as a consequence of something else, so they are named only if alone.
+    for consequence in (f"{_CODE}:hearsim's engine", ":fibres", ":value"):
         if len(causes) > 1:
-            causes.pop(echo, None)
+            causes.pop(consequence, None)
     named = list(causes.values())[:_CAUSES_NAMED]
     if len(causes) > _CAUSES_NAMED:
         named.append(f"and {len(causes) - _CAUSES_NAMED} more")

@@ -1,4 +1,5 @@
-"""One thread for each process. More would crowd the cores, and change the order of sums."""
+"""Limiting libraries to one thread. More threads would compete with the other workers, and would
+change the order of sums, and with it the rounding."""
 
 import os
 import sys
@@ -14,7 +15,7 @@ ONE_THREAD = dict.fromkeys(
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Libraries that are loaded are told; those that load inside read the environment."""
+    """Limit the loaded libraries directly, and those that load later through the environment."""
     with ExitStack() as undo:
         for name, value in ONE_THREAD.items():
             if name in os.environ:

@@ -11,7 +11,7 @@ from importlib.util import module_from_spec, spec_from_file_location
 from os import PathLike
 from pathlib import Path
 
-from hearsim.base import code_keys, libraries, user_modules
+from hearsim.base import code_keys, user_modules
 from hearsim.base.component import Component
 from hearsim.base.errors import InputError
 from hearsim.base.files import read_bytes
@@ -89,12 +89,12 @@ class Plugins:
 
     @classmethod
     def _described(cls, files: tuple[PluginFile, ...], modules: tuple[str, ...]) -> "Plugins":
-        found = [code_keys.dependencies(name) for name in (*modules, *(f.name for f in files))]
-        names = {name for each in found for name in each.code if not name.startswith(_PREFIX)}
+        roots = {*modules, *(file.name for file in files)}
+        names = {name for root in roots for name in code_keys.dependencies(root).code}
+        names -= {file.name for file in files}
         sources = {name: known[name] for name in names & known.keys() if known[name].is_python}
-        used = sorted({name for each in found for name in each.libraries})
-        versions = {name: version for name in used if (version := libraries.version(name))}
-        return cls(files, modules, sources, versions)
+        versions = (pair for root in roots for pair in code_keys.library_versions(root).items())
+        return cls(files, modules, sources, dict(sorted(versions)))
 
     def install(self) -> None:
         """Load the same code in a worker, which need not see the files."""

@@ -40,9 +40,9 @@ class PluginAid(Aid):
     """Brings the sound to the rate and scale of the user's code, and back, and checks it."""
 
     code: ClassVar[tuple[Callable[..., Any]]]
-    """In a tuple, or a function would become a method."""
+    """The user's function or class. It is in a tuple, because a bare function would be a method."""
     arguments: ClassVar[tuple[str, ...]]
-    """The names of those that it takes by keyword."""
+    """The names of the arguments that the code takes after the samples."""
 
     rate_hz: Annotated[Number, Field(ge=1000, le=1_000_000)] | None = None
     """The rate at which it works; by default the sound's. All above half of it is lost."""
@@ -152,7 +152,7 @@ def _opened(value: Any) -> Any:
 
 @cache
 def _copied(file: InputFile) -> TemporaryDirectory[str]:
-    """For a worker on a machine that lacks the file."""
+    """A temporary copy of the file, for a worker on a machine that lacks it."""
     data, folder = file.read(), TemporaryDirectory()
     Path(folder.name, file.path.name).write_bytes(data)
     return folder
@@ -160,7 +160,7 @@ def _copied(file: InputFile) -> TemporaryDirectory[str]:
 
 @lru_cache(maxsize=1024)
 def _try_out(aid: PluginAid, audiogram: tuple[tuple[float, float], ...]) -> None:
-    """On a second of noise, so that faults show before a run and not in its results."""
+    """Run the aid on a second of noise, so that its faults show before a run begins."""
     rate_hz, levels = aid.rate_hz or _PROBE_RATE_HZ, dict(audiogram) or None
     noise = Seed("aid").generator().normal(0, rms_pa(_PROBE_DB_SPL), samples_in(_PROBE_MS, rate_hz))
     first, second = (aid.process(Sound(noise, rate_hz), levels).pascals for _ in range(2))
@@ -260,7 +260,7 @@ def _base_and_arguments(code: Any) -> tuple[type[PluginAid], list[inspect.Parame
 
 
 def _can_be_given(argument: inspect.Parameter) -> bool:
-    """One that a protocol could not write, such as a class of layer, keeps its default."""
+    """Whether a protocol can set the argument. If not, as for a class, it keeps its default."""
     if argument.kind in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD):
         return False
     if argument.name in _SUPPLIED or isinstance(argument.default, Path):
@@ -280,7 +280,7 @@ def _can_be_given(argument: inspect.Parameter) -> bool:
 
 
 def _field(argument: inspect.Parameter) -> tuple[Any, Any]:
-    """A file is known by its content, so that results follow its changes."""
+    """The argument's type and default as a parameter. A path is keyed on the file's content."""
     default = ... if argument.default is argument.empty else argument.default
     annotation = Any if argument.annotation is argument.empty else argument.annotation
     if annotation in (Path, Path | None, Path | str, Path | str | None) or isinstance(

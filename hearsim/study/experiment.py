@@ -1,4 +1,4 @@
-"""A protocol with its graph, described as the store lists it."""
+"""A validated protocol with its graph of work, and the rows that describe it in the database."""
 
 import json
 import platform
@@ -38,6 +38,8 @@ def checked(spec: Spec, preset: str | None, overrides: Overrides, plugin: Plugin
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
+    """A protocol that is ready to plan or run, with any human data that it is compared with."""
+
     protocol: Protocol
     db: str | PathLike[str] | None = None
     """Where imported human data are looked for."""
@@ -51,7 +53,7 @@ class Experiment:
         trainings = {p.training.content_key: p.training for p in graph.participants if p.training}
         with self.protocol.document.located():
             for training in trainings.values():
-                _ = training.cpu_s  # refused now if it is too large, before anything is stored
+                _ = training.cpu_s  # This refuses a training that is too large, in good time.
         return graph
 
     @property
@@ -60,7 +62,7 @@ class Experiment:
 
     @cached_property
     def run(self) -> str:
-        """The run's name, which is the same whenever the same thing is asked for."""
+        """The run's ID, which is the same for the same protocol, inputs, code and libraries."""
         protocol = self.protocol
         written = json.dumps(self._written), protocol.preset
         code = code_key("hearsim.study.concluding")

@@ -83,3 +83,12 @@ def test_damage_to_any_byte_is_noticed(tmp_path):
         for damaged in (whole[:at], whole[:at] + bytes([byte ^ 1]) + whole[at + 1 :]):
             entry.path.write_bytes(damaged)
             assert cache.get("learned", KEYS[0]) is None
+
+
+def test_entries_in_the_format_of_earlier_versions_go_first_whatever_the_limit(tmp_path):
+    cache = Cache(tmp_path, limit_bytes=10**4)
+    cache.put("responses", KEYS[0], ARRAYS)
+    (old := tmp_path / "learned" / "00" / f"{KEYS[1]}.npz").parent.mkdir(parents=True)
+    old.write_bytes(bytes(5000))
+    cache.trim()
+    assert [path.stem for path in tmp_path.rglob("*.*")] == [KEYS[0]]

@@ -43,7 +43,7 @@ def test_a_plan_names_what_has_changed_since_the_last_run(lab):
     record(1)
     assert reasons()[MEMORY] == f"{lab.folder / 'a.wav'} has changed"
     record(0)
-    write(lab.plugin, PLUGIN + "    # edited")
+    write(lab.plugin, PLUGIN + "    EDITED = 1")
     assert reasons()[MEMORY] == "the code of pupil has changed"
     write(lab.plugin, PLUGIN)
     for path in lab.folder.glob("cache/learned/*/*.arrays"):
