@@ -33,7 +33,8 @@ _MAY_BE_NAMED = ("trial", "block", "run", "session", "time")
 _PERSONAL = re.compile(
     r"\b(age|alter|sex|gender|geschlecht|hand(ed|edness)?|dob|yob|birth\w*|born|(sur|fore)?name"
     r"|initials|e?mail|\d?f?pta\d?|musical|musician\w*|education|language|native|occupation"
-    r"|ethnicity|race|iq|moca|mmse|bmi|tinnitus|years|yrs|experience)\b"
+    r"|ethnicity|race|iq|moca|mmse|bmi|tinnitus|years|yrs|experience"
+    r"|smoker|hearing aids?|noise exposure)\b"
 )
 _NOT_PERSONAL = re.compile(
     r"\b(group|talker|speaker|voice|masker|target|stimulus|condition|file)\b"

@@ -19,7 +19,7 @@ from hearsim.analysis.human_columns import (
     is_threshold,
 )
 from hearsim.analysis.human_formats import recognise
-from hearsim.analysis.human_psychopy import own_conditions, trial_rows
+from hearsim.analysis.human_psychopy import own_columns, trial_rows
 from hearsim.analysis.human_wide import lengthened
 from hearsim.base.component import split_unit
 from hearsim.base.errors import InputError, ParameterError
@@ -143,26 +143,20 @@ class Layout:
         if table.cells.empty:
             raise InputError(f"{table.source} has only rows {reason}")
         if count := self.table.cells.index.nunique() - table.cells.index.nunique():
-            self.left_out.append(f"{count:,} rows of {self.file.path.name} {reason}")
+            self.left_out.append(f"{count:,} of the rows of {self.file.path.name}, {reason}")
         self.table = table
 
     def _choose_rows(self) -> None:
         for heading, wanted in self.given.where.items():
             texts = self.table.texts(self._heading(heading))
             kept = self.table.only(label_key(text) == label_key(wanted) for text in texts)
-            self._keep(kept, f"that do not meet `where` {heading}={wanted}")
+            self._keep(kept, f"which do not meet `where` {heading}={wanted}")
         if self.found.is_psychopy:
             roles = self.roles
             answers = [roles[role] for role in ("response", "correct") if role in roles]
             trials = trial_rows(self.table, answers, self.given.loop)
-            self._keep(trials, "that are no finished trials of the loop with the answers")
-            scores = (roles.get(role) for role in ("response", "correct", "track"))
-            known = sorted({*roles.values(), *self.mapped.values()} - {*scores})
-            taken = {*roles.values(), *self.mapped.values(), *self.ignored}
-            taken |= {c for c in trials.columns if is_bookkeeping(c, trials.texts(c))}
-            personal = {c for c in trials.columns if is_personal(c) and "." not in c}
-            own = own_conditions(trials, taken, known, roles.get("correct", ""))
-            self.unused -= {*own, *personal} - {trials.find("expName")}
+            self._keep(trials, "which are no finished trials of the loop with the answers")
+            self.unused -= {*own_columns(trials, roles, {*self.mapped.values(), *self.ignored})}
 
     def _translate(self) -> None:
         """Applies `values` and `missing`."""

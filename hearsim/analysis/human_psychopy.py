@@ -1,13 +1,20 @@
 """The trial files of PsychoPy and Pavlovia: which rows are trials, and where staircases start."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hearsim.analysis.human_columns import column_name, is_bookkeeping, is_personal
 from hearsim.base.component import split_unit
 from hearsim.base.errors import ParameterError, suggest
-from hearsim.base.table_cells import Table, folded
+from hearsim.base.table_cells import Table
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _COUNTER = re.compile(r"(.*)\.this(N|TrialN|RepN)", re.IGNORECASE)
 _OWN_COLUMNS = re.compile(
@@ -17,7 +24,8 @@ _OWN_COLUMNS = re.compile(
     re.IGNORECASE,
 )
 """What PsychoPy and its staircase handlers write."""
-_RIGHT_KEY = re.compile(r"corr(ect)? ?(ans|key|resp|int)\w*")
+_OUTCOME = re.compile(r"corr|answer|resp|key|acc|score|rating|confiden|feedback|revers|^target$")
+"""Columns that say what the listener did or should have done."""
 
 
 def _loops(table: Table) -> dict[str, frozenset[int]]:
@@ -98,33 +106,43 @@ def trial_rows(table: Table, answers: list[str], loop: str | None) -> Table:
     return table.only(row in trials for row in table.cells.index)
 
 
-def own_conditions(
-    table: Table, taken: Collection[str], known: list[str], answer: str
-) -> list[str]:
-    """The experimenter's own columns that tell apart trials which the `known` columns do not."""
-    import pandas as pd
-
+def own_columns(table: Table, roles: Mapping[str, str], named: Collection[str]) -> list[str]:
+    """The experimenter's columns that are conditions or traits; `named` ones are left aside."""
     loops, cells, found = _loops(table), table.cells, list[str]()
-    right = cells[cells[answer].isin(["1", "1.0", "True"])] if answer else cells
-    keys = [c for c in table.columns if c.endswith(".keys") and cells[c].nunique() > 1]
+    answers = [roles[role] for role in ("response", "correct") if role in roles]
+    answers += [c for c in table.columns if c.endswith(".keys") and c not in answers]
+    design = [heading for role, heading in roles.items() if role in ("value", "target")]
+
+    def follows(heading: str, *others: str, rows: DataFrame = cells) -> bool:
+        """Whether the other columns together determine it."""
+        count = len(rows[list({*others})].drop_duplicates()) if others else 1
+        return len(rows[list({heading, *others})].drop_duplicates()) == count
+
+    def is_condition(heading: str, name: str) -> bool:
+        sounds_like_one = bool(split_unit(name)[1] or re.search("cond|freq", name))
+        if follows(heading):  # It may differ between files, as an entry in the first dialog does.
+            return sounds_like_one or is_personal(heading)
+        people = [roles["listener"]] if "listener" in roles else []
+        if "track" in roles:
+            is_new = not follows(heading, *found) or is_personal(heading)
+            return is_new and follows(heading, roles["track"], *people)
+        right = cells[cells[roles["correct"]].isin(["1", "1.0"])] if "correct" in roles else cells
+        # The right key is the one that was pressed in the trials that were answered rightly.
+        is_outcome = _OUTCOME.search(name) or any(follows(heading, a, rows=right) for a in answers)
+        is_roved = cells[heading].nunique() > max(10, len(cells) / 2)
+        is_rare = (cells[heading] != "").mean() < 0.1
+        is_copy = any(follows(heading, c) and follows(c, heading) for c in (*design, *found))
+        is_implied = follows(heading, *design, *found) and not sounds_like_one
+        return not (is_outcome or is_roved or is_rare or is_copy or is_implied)
+
     for heading in table.columns:
         owner, _, name = heading.rpartition(".")
-        if heading in taken or (owner and owner not in loops) or _OWN_COLUMNS.fullmatch(name):
-            continue
-        values = cells[heading]
+        is_free = heading not in (*named, *roles.values()) and (not owner or owner in loops)
+        is_free = is_free and not is_bookkeeping(heading, table.texts(heading))
         if (
-            values.nunique() == 1
-        ):  # It may differ between files, as a frequency from the dialog does.
-            unit = split_unit("_".join(folded(name).split()))[1]
-            is_condition = bool(unit or re.search("cond|freq", folded(name)))
-        else:
-            by = [cells[c] for c in (*known, *found)] or [pd.Series(0, cells.index)]
-            is_right_key = _RIGHT_KEY.fullmatch(folded(name)) or any(
-                len(right[[heading, c]].drop_duplicates()) == right[c].nunique() == values.nunique()
-                for c in keys
-            )
-            is_roved = values.nunique() > max(10, len(cells) / 2)
-            is_condition = values.groupby(by).nunique().max() > 1 and not (is_right_key or is_roved)
-        if is_condition:
+            is_free
+            and not _OWN_COLUMNS.fullmatch(name)
+            and is_condition(heading, column_name(name))
+        ):
             found.append(heading)
     return found

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from hearsim.analysis.human_columns import NUMBERED, column_name, is_threshold
 from hearsim.base.component import split_unit
 from hearsim.base.errors import ParameterError
-from hearsim.base.table_cells import Table, folded, is_number
+from hearsim.base.table_cells import ID_COLUMNS, Table, folded, is_number
 
 _VALUE = re.compile(
     r"(?P<number>((?<![^\s(_=:])[-+\u2212])?\d+([.,]\d+)*)[ _]?"
@@ -18,15 +18,13 @@ _REPEAT = re.compile(rf"(?<![a-z])(run|rep|repeat|block|session){NUMBERED}[ _]?\
 _SUMMARY = re.compile(r"mean|average|avg|median|sd|std")
 """Columns that sum up a row's values, and say nothing about any one of them."""
 _RESULT = re.compile(r"[<>≤≥= \u2212+-]*[\d.,]*\d|NR")
-_SCORE = re.compile(r"\b(correct|accuracy)\b")
-_AUDIOMETRIC_HZ = {125, 250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 8000}
-_QUANTITIES = {
-    "hz": "frequency",
-    "db": "level",
-    "ms": "duration",
-    "us": "duration",
-    "s": "duration",
+_SCORE = re.compile(r"\b(correct|accuracy)\b", re.IGNORECASE)
+_PERSON = re.compile(r"(s|p|l|subj|subject|listener|participant)[ _]?\d\d?", re.IGNORECASE)
+_AUDIOMETRIC_HZ = {
+    *("125", "250", "500", "750", "1000", "1500", "2000", "3000", "4000", "6000", "8000"),
+    *("9000", "10000", "11200", "12000", "12500", "14000", "16000", "18000", "20000"),
 }
+_QUANTITIES = {"hz": "frequency", "db": "level"} | dict.fromkeys(("s", "ms", "us"), "duration")
 
 
 class _Column(NamedTuple):
@@ -55,19 +53,40 @@ def _parts(heading: str) -> _Column | None:
     return _Column(value, unit, side, " ".join(rest.replace("_", " ").split()))
 
 
+def _columns(table: Table, free: list[str], across: str | None) -> dict[str, _Column]:
+    """The columns of results."""
+    numeric = [c for c in free if any(map(_RESULT.fullmatch, table.texts(c)))]
+    if across != "listener":
+        parsed = {heading: _parts(heading) for heading in free}
+        found = {c: parts for c, parts in parsed.items() if parts and _is_result(parts)}
+        if len(found) > 1 or across is None:
+            return found
+    # The headings are labels. Beside them, `frequency_hz` is a condition of the rows.
+    units = {c: split_unit(column_name(c))[1] for c in numeric if folded(c) != "group"}
+    labels = [heading for heading, unit in units.items() if not unit]
+    return {c: _Column(c, "", "", units[c]) for c in (labels if len(labels) > 1 else units)}
+
+
+def _is_result(column: _Column) -> bool:
+    """`item 1` and `F0` have a number, but not that of a condition."""
+    is_known = not column.measure or is_threshold(column.measure) or _SCORE.search(column.measure)
+    return bool(column.unit or is_known or column.value in _AUDIOMETRIC_HZ)
+
+
 def lengthened(table: Table, free: list[str], across: str | None) -> Table | None:
     """None unless several of the `free` columns are headed by values, or `across` says so."""
     import pandas as pd
 
     summaries = [c for c in table.columns if _SUMMARY.fullmatch(folded(c))]
     free = [heading for heading in free if heading not in summaries]
-    parsed = {heading: _parts(heading) for heading in free}
-    columns = {heading: parts for heading, parts in parsed.items() if parts}
-    if len(columns) < 2:
-        if across is None:
-            return None
-        numeric = (heading for heading in free if any(map(_RESULT.fullmatch, table.texts(heading))))
-        columns = {heading: _Column(heading, "", "", "") for heading in numeric}
+    if (
+        across is None
+        and not table.find(*ID_COLUMNS)
+        and sum(map(bool, map(_PERSON.fullmatch, free))) > 1
+    ):
+        across = "listener"
+    if len(columns := _columns(table, free, across)) < 2 and across is None:
+        return None
     if len({folded(each.measure) for each in columns.values()}) != 1:
         raise ParameterError(
             "ignore",
@@ -96,9 +115,7 @@ def _condition(table: Table, columns: list[_Column], across: str | None) -> str:
     """The name of what the headings are values of."""
     units = {each.unit for each in columns}
     bare = {each.value for each in columns if not each.unit}
-    if all(value.isdecimal() and int(value) in _AUDIOMETRIC_HZ for value in bare) and (
-        "hz" in units or (bare and across is None)
-    ):
+    if bare <= _AUDIOMETRIC_HZ and ("hz" in units or (bare and across is None)):
         units = units - {""} | {"hz"}
     unit = min(units)
     if len(units) > 1 or (across and unit and not split_unit(across)[1].startswith(unit)):

@@ -104,9 +104,9 @@ class AudiogramFile(AudiogramTable):
         if self.row is None and len(people) > 1:
             some = ", ".join(map(str, list(people)[:5])) + ", ..." * (len(people) > 5)
             raise ParameterError("row", f"is required: {table.source} has audiograms of {some}")
-        name = next(iter(people))
-        if self.row is not None:
-            name = matching(self.row, filter(None, people)) or self.row
+        name = next(iter(people)) if self.row is None else self.row
+        if name not in people:
+            name = matching(str(name), filter(None, people)) or name
         if name not in people:
             options = suggest(name, filter(None, people))
             raise ParameterError("row", f"{table.source} has no '{name}'; {options}")

@@ -65,6 +65,25 @@ def test_psychopy_conditions_are_kept_apart_and_its_other_columns_are_not(saved)
     assert reversal_means(dataset) == [31, 41]
 
 
+def test_psychopy_outcomes_and_right_keys_are_no_conditions(saved):
+    rng = np.random.default_rng(0)
+    level, masker, side, right = rng.integers([4, 2, 3, 2], size=(90, 4)).T
+    table = {"t.thisN": range(90), "gap_ms": level, "masker": masker, "side": side, "hit": right}
+    table |= {"k.keys": (side + 1 - right) % 3, "k.corr": right, "rating": level * masker % 3}
+    table |= {"sound": [f"{each}.wav" for each in level], "rove": rng.random(90)}
+    assert saved(pd.DataFrame(table | PSYCHOPY), variable="gap_ms").conditions == ["masker"]
+
+
+@pytest.mark.parametrize(("people", "options"), [("S1,S2", {}), ("AB,CD", {"across": "listener"})])
+def test_a_sheet_with_a_column_for_each_listener(saved, people, options):
+    rows = saved(f"Frequency (Hz),{people}\n500,1,2\n1000,3,4", **options).rows
+    assert rows.listener.tolist() == people.split(",") * 2
+    assert rows[["frequency_hz", "threshold"]].to_numpy().T.tolist() == [
+        [500, 500, 1000, 1000],
+        [1, 2, 3, 4],
+    ]
+
+
 @pytest.mark.parametrize("marker", ["Session", "Run no", "block", "trial"])
 def test_a_tracks_label_may_come_again(saved, marker):
     table = staircases(31, 35)
@@ -99,7 +118,7 @@ GO["columns"] = {"level_db": "level", "target": "present", "response": "k.keys"}
 def test_no_key_press_is_an_answer_and_other_rows_are_reported(saved, no_key):
     dataset = saved(PRESSES, values={"space": "yes", no_key: "no"}, **GO)
     assert dataset.rows.correct.tolist() == [True, True, False, False]
-    assert dataset.left_out[0].startswith("2 rows of p.csv")
+    assert dataset.left_out[0].startswith("2 of the rows of p.csv")
     with pytest.raises(InputError, match=r"row 4, column 'k\.keys': .* the cell is empty"):
         saved(PRESSES, values={"space": "yes"}, **GO)
     with pytest.raises(InputError, match=r"column 'k\.corr': contradicts"):
@@ -152,6 +171,7 @@ def answers(targets, responses, repeats=10):
         ("id,4 Hz,8 Hz\na,1,2", {"across": "delay_ms"}, "headings need one unit"),
         ("id,4 Hz,8 Hz,SD 4 Hz,SD 8 Hz\na,1,2,1,1", {}, "columns of one measure"),
         ("Percent correct\nid,0 dB,5 dB\na,60,80", {}, "seems to hold scores"),
+        ("time_ms,chirp_1,chirp_2\n0,1,2", {}, "name the condition with `across`"),
         ("id,Quiet,Noise\na,1,2", {}, "name the condition with `across`"),
         ("id,threshold_ms\nA B,1\nA  B,2", {}, "differ only in letter case or spacing"),
     ],
@@ -165,7 +185,7 @@ def test_other_answers_are_translated_scored_wrong_or_left_out(saved):
     table = answers([1, 2, 1, 2], ["num_1", 2, "late", -1], 1)
     dataset = saved(table, task="2afc", values={"num_1": 1, "late": "wrong"}, missing=[-1])
     assert dataset.rows.correct.tolist() == [True, True, False]
-    assert dataset.left_out == ("1 rows of p.csv whose trial has a `missing` cell",)
+    assert dataset.left_out == ("1 of the rows of p.csv, whose trial has a `missing` cell",)
 
 
 def test_a_condition_that_does_not_apply_is_not_dropped_from_a_comparison(saved):

@@ -153,3 +153,19 @@ def test_a_copy_of_a_file_is_no_second_listener(tmp_path):
     with pytest.raises(InputError, match=r"same trials and answers as .*S1\.csv"):
         import_human(copy := write(tmp_path / "S1 - Copy.csv", text), **options)
     assert import_human(copy, listener="S2", **options).new_rows == 21
+
+
+def test_traits_reach_every_table_and_files_may_lack_them(tmp_path):
+    write(tmp_path / "a.csv", "Age,Sex,gap_ms,correct\n30,f,1,0\n30,f,2,1")
+    import_human(["a.csv", write(tmp_path / "b.csv", "gap_ms,correct\n1,1")], name="d", **TRIALS)
+    assert (load_human("d").conditions, load_human("d").traits) == ([], ["age", "sex"])
+    for table in ("d", "d_accuracy", "d_thresholds"):
+        ages = hearsim.sql(f"SELECT DISTINCT listener, age FROM human.{table} ORDER BY 1").age
+        np.testing.assert_array_equal(ages, [30, np.nan])
+
+
+def test_a_dataset_that_has_age_as_a_condition_takes_further_files(tmp_path):
+    text = "id,age,threshold_ms\n{},30,3"
+    import_human(write(tmp_path / "a.csv", text.format("a")), name="d", columns={"age": "age"})
+    added = import_human(["a.csv", write(tmp_path / "b.csv", text.format("b"))], name="d")
+    assert (added.new_rows, added.dataset.conditions) == (1, ["age"])
