@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from hearsim.analysis.detections import Detections
+from hearsim.analysis.limits import within_possible
 from hearsim.analysis.psychometric import FittedRule
 from hearsim.analysis.rule import Threshold, Trials
 from hearsim.base.errors import InputError, ParameterError
@@ -61,4 +62,4 @@ class DPrime(FittedRule):
         lower, middle, upper = np.log10(ends) if log else ends
         ends = middle + np.array([-1, 1]) * np.hypot([middle - lower, upper - middle], moved)
         lower, upper = (10**ends if log else ends).tolist()
-        return replace(result, lower=lower, upper=upper)
+        return within_possible(replace(result, lower=lower, upper=upper), trials)

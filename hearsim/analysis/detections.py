@@ -1,4 +1,4 @@
-"""Targets found and false alarms, and the test that every threshold rule begins with."""
+"""Targets found and false alarms."""
 
 from dataclasses import dataclass
 
@@ -6,16 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearsim.analysis.counts import Counts
+from hearsim.analysis.paths import paths_of
 from hearsim.analysis.rule import Trials
 from hearsim.base.units import FloatArray
 from hearsim.procedures.detection import Detection
 from hearsim.procedures.track import AdaptiveTrack
-
-# The levels are such that guessing passes about once in 100 times, or less.
-_P_ANY_PART = 0.0025
-_P_EASIEST = 0.1
-_P_WHOLE_TRACK = 0.01
-_EASIEST_TRIALS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +32,7 @@ class Detections:
         if record and isinstance(record.procedure, Detection):
             found, catch = record.response == 1, record.target == 0
         adaptive = bool(record and isinstance(record.procedure.track, AdaptiveTrack))
-        return cls(value, found, catch, trials.chance, adaptive)
+        return cls(value, found, catch, trials.chance, adaptive or paths_of(trials) is not None)
 
     @property
     def has_target(self) -> NDArray[np.bool_]:
@@ -60,40 +55,6 @@ class Detections:
         if self.catch is None:
             return self.chance
         return float(corrected_rate(self.found[self.catch].sum(), self.catch.sum()))
-
-    def differ_from_reference(self, direction: int) -> bool:
-        """Whether the easiest values are reliably told from the reference.
-
-        `direction` is 1 if higher values are easier. The easiest value may have few trials, so
-        its neighbours may lend it support.
-        """
-        ease = direction * self.value
-        ranked = np.sort(ease[self.has_target])[::-1]
-        if not (total := len(ranked)):
-            return False
-        if self.adaptive:
-            # A track leaves a value because of the answers there, so no part of it is a fair
-            # sample. The whole is: each trial is a guess or not, wherever the track has gone.
-            return self._p_guessing(np.ones(len(ease), dtype=bool)) < _P_WHOLE_TRACK
-
-        def p_top(trials: float) -> float:
-            return self._p_guessing(ease >= ranked[int(np.ceil(trials)) - 1])
-
-        support = min(p_top(trials) for trials in (1, total / 3, 2 * total / 3, total))
-        return support < _P_ANY_PART and p_top(min(_EASIEST_TRIALS, total / 3)) < _P_EASIEST
-
-    def _p_guessing(self, among: NDArray[np.bool_]) -> float:
-        """The chance of finding so many of these targets if they were like the references."""
-        from scipy.special import bdtrc
-
-        targets = among & self.has_target
-        hits, trials = int(self.found[targets].sum()), int(targets.sum())
-        if self.catch is None:
-            return float(bdtrc(hits - 1, trials, self.chance))
-        from scipy.stats import hypergeom
-
-        # Fisher's exact test, against catch trials at the same values: it holds for any bias.
-        return float(hypergeom.sf(hits - 1, among.sum(), self.found[among].sum(), trials))
 
     @property
     def bias_varies(self) -> bool:

@@ -10,8 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from hearsim.analysis.convergence import fault_in_tracks
 from hearsim.analysis.detections import Detections, corrected_rate, false_alarm_details
+from hearsim.analysis.guessing import differ_from_reference
 from hearsim.analysis.least_squares import fit_logistic
+from hearsim.analysis.limits import within_possible
 from hearsim.analysis.rule import Threshold, ThresholdRule, Trials, out_of_range
 from hearsim.analysis.sigmoids import sigmoid
 from hearsim.base.errors import InputError, ParameterError
@@ -103,10 +106,12 @@ class EvidenceRule(ThresholdRule):
             len(scores.x) < 2
             or scores.targets[-1].mean() <= scores.references.mean()
             or details["false_alarm_rate"] >= self.p_correct
-            or not replace(detections, found=found).differ_from_reference(direction)
+            or not differ_from_reference(trials, replace(detections, found=found), direction)
         ):
             return Threshold("no_fit", details=details)
-        return self._fit(scores, direction, details)
+        if fault := fault_in_tracks(trials):
+            return Threshold(fault, details=details)
+        return within_possible(self._fit(scores, direction, details), trials)
 
     def _fit(self, scores: _Scores, direction: int, details: dict[str, float]) -> Threshold:
         # The resamples are the same on every call, so that a result depends on its trials alone.

@@ -7,8 +7,11 @@ from typing import Literal
 
 import numpy as np
 
+from hearsim.analysis.convergence import fault_in_tracks
 from hearsim.analysis.counts import Counts
 from hearsim.analysis.detections import Detections
+from hearsim.analysis.guessing import differ_from_reference
+from hearsim.analysis.limits import within_possible
 from hearsim.analysis.posterior import Fit, Posterior
 from hearsim.analysis.rule import Status, Threshold, ThresholdRule, Trials, out_of_range
 from hearsim.analysis.sigmoids import Curve, Shape
@@ -86,7 +89,10 @@ class FittedRule(ThresholdRule):
         """Where the share of targets that are found reaches `target`."""
         detections = Detections.of(trials)
         result = self._threshold(trials, detections, target)
-        return replace(result, details={**result.details, **detections.false_alarms})
+        if result.status == "ok" and (fault := fault_in_tracks(trials)):
+            result = Threshold(fault)
+        result = replace(result, details={**result.details, **detections.false_alarms})
+        return within_possible(result, trials)
 
     def _threshold(self, trials: Trials, detections: Detections, target: float) -> Threshold:
         values, targets = detections.value, detections.has_target
@@ -108,7 +114,7 @@ class FittedRule(ThresholdRule):
         axis = _Axis(log, self._direction(counts, easier, presumed=-1 if masker else 1))
         if axis.direction < 0:
             counts = counts.mirrored()
-        if not detections.differ_from_reference(axis.direction) or detections.bias_varies:
+        if not differ_from_reference(trials, detections, axis.direction) or detections.bias_varies:
             return Threshold("no_fit")
         # A direction that is read from the data gives flat ones two chances to show a trend.
         tails = 1 if easier or self.direction != "auto" else 2

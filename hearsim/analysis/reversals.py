@@ -6,18 +6,18 @@ from typing import Literal
 
 import numpy as np
 
+from hearsim.analysis.convergence import fault_in_tracks
 from hearsim.analysis.counts import Counts
 from hearsim.analysis.detections import Detections
-from hearsim.analysis.posterior import Posterior
+from hearsim.analysis.guessing import differ_from_reference
+from hearsim.analysis.limits import within_possible
+from hearsim.analysis.paths import converges_on, paths_of
+from hearsim.analysis.reversal_error import half_width
 from hearsim.analysis.rule import Status, Threshold, ThresholdRule, Trials
 from hearsim.base.errors import InputError, ParameterError
-from hearsim.base.units import Count, FloatArray
+from hearsim.base.units import Count
 from hearsim.procedures.procedure import Procedure
-from hearsim.procedures.staircase import Scale, Staircase
-
-_TRACKS_FOR_T = 5
-_MOST_ON_BOUND = 0.25
-"""A track that leans on a bound makes up to half of its reversals there."""
+from hearsim.procedures.staircase import Staircase
 
 
 class Reversals(ThresholdRule):
@@ -44,11 +44,13 @@ class Reversals(ThresholdRule):
         if (record := trials.record) is None:
             raise InputError("the rule reversals needs the record of the tracks that were run")
         count = self._count(track := self._staircase(record.procedure))
-        scale, detections = track.scale(record.procedure.terrain()), Detections.of(trials)
+        if (paths := paths_of(trials)) is None:
+            return Threshold("no_fit")
+        scale, detections, target = paths.scale, Detections.of(trials), converges_on(trials, paths)
         ends = list(record.track_ends.values())
         stopped = Counter(end.stopped for end in ends)
         details = detections.false_alarms | {
-            "p_correct": track.converges_on,
+            "p_correct": target,
             "last": count,
             "tracks": len(ends),
             "tracks_at_bound": stopped["at_bound"],
@@ -57,23 +59,26 @@ class Reversals(ThresholdRule):
         status: Status | None = None
         if len(ends) < track.repeats:
             status = "incomplete"
-        elif not detections.differ_from_reference(scale.sign):
+        elif not differ_from_reference(trials, detections, scale.sign):
             status = "no_fit"
         elif stopped["reversals"] < len(ends):
             status = "at_bound" if stopped["at_bound"] else "max_trials"
-        elif detections.floor >= track.converges_on or detections.bias_varies:
+        elif detections.floor >= target or detections.bias_varies:
             status = "no_fit"
         if status:
             return Threshold(status, details=details)
 
         details["on_bound"] = float(np.mean([end.summary["on_bound"][-count:] for end in ends]))
-        if details["on_bound"] > _MOST_ON_BOUND:
-            return Threshold("at_bound", details=details)
-        means = np.mean(
-            [list(map(scale.position, end.summary["reversals"][-count:])) for end in ends], axis=1
-        )
-        lower, upper = sorted(map(scale.value, _interval(means, detections, scale, track)))
-        return Threshold("ok", scale.value(float(means.mean())), lower, upper, details)
+        if fault := fault_in_tracks(trials, count):
+            return Threshold(fault, details=details)
+        last = np.array([list(map(scale.position, e.summary["reversals"][-count:])) for e in ends])
+        mean, step = float(last.mean()), math.sqrt(math.prod(paths.last_steps()))
+        targets = detections.has_target
+        played = np.array(list(map(scale.position, detections.value[targets].tolist())))
+        counts = Counts.of((played - mean) / step, detections.found[targets])
+        half = step * half_width((last - mean) / step, counts, target, detections.floor)
+        lower, upper = sorted(map(scale.value, (mean - half, mean + half)))
+        return within_possible(Threshold("ok", scale.value(mean), lower, upper, details), trials)
 
     def _staircase(self, procedure: Procedure) -> Staircase:
         if not isinstance(procedure.track, Staircase):
@@ -87,23 +92,3 @@ class Reversals(ThresholdRule):
     def _count(self, track: Staircase) -> int:
         settled = track.reversals - max(track.changes, default=1)
         return self.last or max(settled - settled % 2, 2)
-
-
-def _interval(
-    means: FloatArray, detections: Detections, scale: Scale, track: Staircase
-) -> tuple[float, float]:
-    """Holds 95 % on the staircase's scale."""
-    from scipy.special import stdtrit
-
-    mean = float(means.mean())
-    if len(means) >= _TRACKS_FOR_T and np.ptp(means) > 1e-9:
-        half = stdtrit(len(means) - 1, 0.975) * means.std(ddof=1) / math.sqrt(len(means))
-        return mean - float(half), mean + float(half)
-    # Successive reversals stay close together wherever the track has wandered, so their scatter
-    # understates the error. The likelihood of the answers does not.
-    targets = detections.has_target
-    positions = np.array(list(map(scale.position, detections.value[targets].tolist())))
-    counts = Counts.of(positions, detections.found[targets]).pooled(128)
-    posterior = Posterior(counts, "logistic", track.converges_on, detections.floor, None)
-    lower, upper = posterior.fit().threshold_interval
-    return min(lower, mean), max(upper, mean)

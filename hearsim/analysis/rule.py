@@ -10,11 +10,20 @@ from numpy.typing import NDArray
 
 from hearsim.base.component import Component
 from hearsim.base.units import FloatArray, IntArray
+from hearsim.procedures.detection import Detection
 from hearsim.procedures.procedure import Procedure
 from hearsim.procedures.track import TrackEnd
 
 Status = Literal[
-    "ok", "below_range", "above_range", "no_fit", "at_bound", "max_trials", "incomplete", "failed"
+    "ok",
+    "below_range",
+    "above_range",
+    "no_fit",
+    "at_bound",
+    "not_converged",
+    "max_trials",
+    "incomplete",
+    "failed",
 ]
 
 
@@ -32,6 +41,18 @@ class Record:
     """By track; empty unless the tracks are adaptive."""
     gives: str = "scores"
     """The observer's kind of evidence."""
+
+    @property
+    def simulated(self) -> bool:
+        """Whether an observer gave the answers. People's trials have no evidence."""
+        return not np.isnan(self.evidence[:1]).all()
+
+    @property
+    def has_target(self) -> NDArray[np.bool_]:
+        """False for catch trials."""
+        if isinstance(self.procedure, Detection):
+            return np.asarray(self.target == 1)
+        return np.ones(len(self.target), dtype=bool)
 
 
 @dataclass(frozen=True, eq=False)

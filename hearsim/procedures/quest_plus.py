@@ -116,5 +116,9 @@ class _Quest(Tracker):
         self.value = self._values[self._quest.next_stim["intensity"]]
 
     def summary(self) -> Mapping[str, Sequence[float]]:
+        # If the likeliest threshold is an end of the values, the true one may lie anywhere beyond.
+        likeliest = np.argmax(self._quest.marginal_posterior["threshold"])
+        if likeliest in (0, len(_THRESHOLDS) - 1):
+            return {"weibull_threshold": [], "on_bound": [1.0]}
         x = self._hardest + self._span * self._quest.param_estimate["threshold"]
-        return {"weibull_threshold": [math.exp(x) if self._log else x]}
+        return {"weibull_threshold": [math.exp(x) if self._log else x], "on_bound": [0.0]}

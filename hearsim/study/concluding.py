@@ -1,15 +1,19 @@
 """From stored trials to thresholds and analyses. No trial is simulated here."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from hearsim.analysis.limits import within_possible
 from hearsim.analysis.rule import Record, Threshold, Trials
 from hearsim.analysis.signal_detection import DETECTION_COLUMNS, detection_table
+from hearsim.base.errors import Mistakes
 from hearsim.engine.cache import Cache
 from hearsim.engine.trials import Failure
 from hearsim.procedures.detection import Detection
+from hearsim.protocol.cell import Design
 from hearsim.protocol.protocol import Protocol
 from hearsim.store.database import Database
 from hearsim.store.reads import CellTrials, Listing, trials_by_cell
@@ -58,9 +62,10 @@ def _store_thresholds(
         if stored.cell not in failures:
             trials = cell_trials(protocol, stored)
             detection[stored.cell] = detection_table(trials)
+            plays = partial(_can_play, protocol.cells[stored.cell].design)
             for name, rule in protocol.rules.items():
                 try:
-                    found[stored.cell, name] = rule.estimate(trials)
+                    found[stored.cell, name] = within_possible(rule.estimate(trials), trials, plays)
                 except Exception as error:
                     failed[stored.cell] = Failure.of(name, error)
     places = ((cell, name) for cell in range(len(protocol.cells)) for name in protocol.rules)
@@ -71,6 +76,14 @@ def _store_thresholds(
         if has_catch:
             set_table(connection, run, "detection", _detection(protocol, detection))
     return failed
+
+
+def _can_play(design: Design, value: float) -> bool:
+    try:
+        design.at(value)
+    except Mistakes:
+        return False
+    return True
 
 
 def _detection(protocol: Protocol, by_cell: Mapping[int, list[tuple[float, ...]]]) -> pd.DataFrame:
