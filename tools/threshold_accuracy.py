@@ -1,4 +1,4 @@
-"""python -m tools.threshold_accuracy [--rule KIND] [--constant] [--designs N] [--cells N] [--seed N]
+"""python -m tools.threshold_accuracy [--rule KIND] [--constant] [--designs N] [--cells N]
 
 How often a threshold rule withholds a number or gives one to a guesser, how often its interval
 covers the truth, and how wide that is, on designs that are drawn at random. It prints Markdown.

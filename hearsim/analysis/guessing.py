@@ -101,7 +101,10 @@ def _p_guessing(trials: Trials, detections: Detections, among: NDArray[np.bool_]
     hits, count = int(found[targets].sum()), int(targets.sum())
     if catch is None:
         return float(bdtrc(hits - 1, count, detections.chance))
-    assert (record := trials.record) and isinstance(procedure := record.procedure, Detection)
+    record = trials.record
+    assert record
+    procedure = record.procedure
+    assert isinstance(procedure, Detection)
     if record.simulated and procedure.variable not in procedure.reference:
         catch = catch & among  # the references change with the value
     false_alarms, references = int(found[catch].sum()), int(catch.sum())

@@ -76,9 +76,9 @@ def paths_of(trials: Trials) -> Paths | None:
     record, value, correct = trials.record, np.asarray(trials.value, float), trials.correct
     track = record.track if record else np.zeros(len(value), dtype=int)
     declared = record.procedure.track if record else None
-    if record and not isinstance(declared, Staircase):
-        if isinstance(declared, AdaptiveTrack) or record.simulated:
-            return None
+    is_known = isinstance(declared, AdaptiveTrack) or (record and record.simulated)
+    if is_known and not isinstance(declared, Staircase):
+        return None
     order = np.argsort(track, kind="stable")
     if record:
         order = order[record.has_target[order]]

@@ -20,6 +20,7 @@ _REASONS = {
     "above_range": "The threshold lies above the highest tested value.",
     "no_fit": "The answers do not reliably cross the criterion.",
     "at_bound": "A track leaned on its bound.",
+    "not_converged": "A track ran away, or the tracks settled far apart.",
     "max_trials": "A track ran out of trials before its last reversal.",
     "incomplete": "The run stopped before this cell was finished; run it again.",
     "failed": "The simulation or the rule failed.",
