@@ -53,25 +53,25 @@ class Database:
         return real.parent / pattern.format(real.name)
 
     @property
-    def stand_in(self) -> Path:
+    def pending_copy(self) -> Path:
         return self._beside("{}.waiting")
 
     @property
-    def waiting_notice(self) -> str:
+    def pending_notice(self) -> str:
         return (
             f"{self.path} is open in another program, so new results are kept in "
-            f"{self.stand_in.name}. Close the database there, and the next hearsim command "
+            f"{self.pending_copy.name}. Close the database there, and the next hearsim command "
             "merges them into it."
         )
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """A read-only connection to the database, or to its pending copy if that is newer."""
-        if not self.path.exists() and not self.stand_in.exists():
+        if not self.path.exists() and not self.pending_copy.exists():
             raise InputError(f"there is no database at {self.path}; `hearsim run` makes it")
         with connected(self.path) as connection:
             # A reader takes the lock file only if it must, so that a read-only folder works too.
-            if self.stand_in.exists() or not attach(connection, self.path, "READ_ONLY", 0.3):
+            if self.pending_copy.exists() or not attach(connection, self.path, "READ_ONLY", 0.3):
                 with self._attached(connection, "READ_ONLY", may_use_copy=True):
                     pass
             version_of(connection, self.path)
@@ -88,7 +88,7 @@ class Database:
 
     def settle(self) -> None:
         """Merge the pending copy, if there is one and the database is free."""
-        if self.stand_in.exists():
+        if self.pending_copy.exists():
             with self._lock():
                 self._bring_up_to_date()
 
@@ -135,7 +135,7 @@ class Database:
                     self._make_pending_copy()
             if not may_use_copy:
                 raise self._open_elsewhere()
-            if attach(connection, self.stand_in, option, PATIENCE_S):
+            if attach(connection, self.pending_copy, option, PATIENCE_S):
                 return
 
     def _open_elsewhere(self) -> InputError:
@@ -146,24 +146,24 @@ class Database:
         if not self.path.exists():
             with self._drafting(self.path.resolve()):
                 pass
-        if not self.stand_in.exists():
+        if not self.pending_copy.exists():
             return True
         with connected(self.path) as connection:
-            if not attach(connection, self.stand_in, alias=PENDING_ALIAS):
+            if not attach(connection, self.pending_copy, alias=PENDING_ALIAS):
                 return False
-            version_of(connection, self.stand_in)
+            version_of(connection, self.pending_copy)
             if not attach(connection, self.path):
                 return False
             with self._transaction(connection):
                 merge_pending(connection)
-        self.stand_in.unlink()  # after a crash just before this, merging again does no harm
-        wal_of(self.stand_in).unlink(missing_ok=True)
+        self.pending_copy.unlink()  # after a crash just before this, merging again does no harm
+        wal_of(self.pending_copy).unlink(missing_ok=True)
         return True
 
     def _make_pending_copy(self) -> None:
-        with self._drafting(self.stand_in) as draft:
+        with self._drafting(self.pending_copy) as draft:
             snapshot(self.path.resolve(), draft)
-        _log.warning("%s", self.waiting_notice)
+        _log.warning("%s", self.pending_notice)
 
     @contextmanager
     def _drafting(self, path: Path) -> Iterator[Path]:

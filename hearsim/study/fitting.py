@@ -70,8 +70,8 @@ def fit(
                 set_table(connection, run, name, table)
             finish_run(connection, run, "complete")
     written = write_files(database, run, plan.schema) if report else {}
-    if database.stand_in.exists():
-        logging.getLogger("hearsim").warning("The fit has ended. %s", database.waiting_notice)
+    if database.pending_copy.exists():
+        logging.getLogger("hearsim").warning("The fit has ended. %s", database.pending_notice)
     return FitResults(database.path, run, plan.schema, evaluator.new_trials, **written)
 
 

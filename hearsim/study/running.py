@@ -16,6 +16,7 @@ from hearsim.store.reads import Listing, run_status, stored_trials
 from hearsim.store.writes import begin_run
 from hearsim.study.concluding import conclude
 from hearsim.study.experiment import Experiment, checked
+from hearsim.study.naming import claim_names, result_views
 from hearsim.study.reporting import write_reports
 from hearsim.study.results import Results
 from hearsim.study.simulating import simulate
@@ -49,7 +50,9 @@ def run(
     experiment = Experiment(protocol := checked(spec, preset, set, plugin), db)
     database, responses = Database.at(db, for_run=True), KeepingCache.at(cache)
     described = experiment.header(), experiment.cells(), experiment.series()
+    views = result_views(experiment)
     with database.writing() as connection:
+        claim_names(connection, database, spec, protocol.document, described[0], views)
         begin_run(connection, *described, protocol.rules)
         listing = Listing.of(connection, experiment.run)
         status = run_status(connection, experiment.run)
@@ -69,8 +72,8 @@ def run(
         responses.trim()
     written = write_reports(experiment, database, responses) if report else {}
     results = Results(database.path, experiment.run, protocol.schema, new_trials, **written)
-    if database.stand_in.exists():
-        logging.getLogger("hearsim").warning("The run has ended. %s", database.waiting_notice)
+    if database.pending_copy.exists():
+        logging.getLogger("hearsim").warning("The run has ended. %s", database.pending_notice)
     if problems:
         raise _unfinished(problems, results)
     return results

@@ -60,7 +60,7 @@ def test_a_write_that_only_reaches_the_log_is_an_error_and_loses_nothing(databas
     )
     assert "RunFailed: cannot write to" in done.stderr
     assert "the disk is full" in done.stderr
-    assert database.stand_in.exists() == pending
+    assert database.pending_copy.exists() == pending
     with database.writing():
         pass
     assert trials_in_a_copy(database) == 500

@@ -94,13 +94,13 @@ def test_the_notebook_may_be_this_process_and_open_the_file_in_mid_run(lab, monk
             assert client.sql("SELECT count(*) FROM small.trials").fetchall() == [(8,)]
             intruder = lab.spawn(sys.executable, "-c", NOTEBOOK, lab.db, False)
             assert "Could not set lock" in intruder.communicate("")[1]  # the copy kept the lock
-    stand_in = Database(lab.db).stand_in
-    shutil.copyfile(stand_in, lab.folder / "again")
+    pending_copy = Database(lab.db).pending_copy
+    shutil.copyfile(pending_copy, lab.folder / "again")
     for _ in range(2):  # as after a kill between landing and tidying up
         assert lab.stored() == 12
         assert rows(plain(lab, "FROM small.trials")) == expected
-        assert not stand_in.exists()
-        shutil.copyfile(lab.folder / "again", stand_in)
+        assert not pending_copy.exists()
+        shutil.copyfile(lab.folder / "again", pending_copy)
 
 
 def test_any_command_lands_the_default_database(lab, monkeypatch):
@@ -164,10 +164,10 @@ def test_how_a_training_went_lands_too_and_a_users_file_stays(tmp_path):
     (users := tmp_path / "a.duckdb.new").write_text("mine")
     with duckdb.connect(database.path), database.writing() as connection:
         add_progress(connection, {key: {"epochs": 3}})
-    assert database.stand_in.exists()
+    assert database.pending_copy.exists()
     with database.reading() as connection:
         assert stored_progress(connection, [key]) == {key: {"epochs": 3}}
-    assert (database.stand_in.exists(), users.read_text()) == (False, "mine")
+    assert (database.pending_copy.exists(), users.read_text()) == (False, "mine")
 
 
 def test_a_run_of_measures_alone_is_listed(lab):
