@@ -69,7 +69,7 @@ def _terminated_as_interrupted() -> Iterator[None]:
 
 
 def _settle(db: str | None) -> None:
-    """Commands that open a database land its waiting results. The others do so for the default."""
+    """Merge the pending copy of the default database, even for a command that does not open it."""
     if db is None and any(Path("db").glob("*.waiting")):
         from hearsim.store.database import Database
 

@@ -71,20 +71,20 @@ def run_status(connection: Connection, run: str) -> str | None:
     return found[0][0] if found else None
 
 
-class Listing(NamedTuple):
+class RunHandle(NamedTuple):
     """A run and its start time, by which a process notices that the run has been deleted."""
 
     run: str
     started_utc: datetime | None
 
     @classmethod
-    def of(cls, connection: Connection, run: str) -> "Listing":
+    def of(cls, connection: Connection, run: str) -> "RunHandle":
         query = "SELECT max(started_utc) FROM main.runs WHERE run = ?"
         return cls(run, connection.execute(query, [run]).fetchall()[0][0])
 
     def check(self, connection: Connection) -> None:
         """Stop if the run was deleted, since its thresholds would then lack the earlier trials."""
-        if self != Listing.of(connection, self.run):
+        if self != RunHandle.of(connection, self.run):
             raise RunFailed(
                 f"run {self.run} was deleted from the database while it ran, so it has stopped; "
                 "the same command starts it anew"

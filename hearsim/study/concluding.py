@@ -16,7 +16,7 @@ from hearsim.procedures.detection import Detection
 from hearsim.protocol.cell import Design
 from hearsim.protocol.protocol import Protocol
 from hearsim.store.database import Database
-from hearsim.store.reads import CellTrials, Listing, trials_by_cell
+from hearsim.store.reads import CellTrials, RunHandle, trials_by_cell
 from hearsim.store.writes import finish_run, set_table, set_thresholds
 from hearsim.study.experiment import Experiment
 from hearsim.study.tables import Problems, analysed, measured
@@ -26,13 +26,13 @@ from hearsim.study.trainings import training_tables
 def conclude(
     experiment: Experiment,
     database: Database,
-    listing: Listing,
+    handle: RunHandle,
     cache: Cache,
     failures: Mapping[int, Failure],
 ) -> Problems:
     """Store thresholds, measures and analyses, and close the run. Returns what went wrong."""
     protocol, run = experiment.protocol, experiment.run
-    failed = _store_thresholds(protocol, listing, database, failures) if protocol.cells else {}
+    failed = _store_thresholds(protocol, handle, database, failures) if protocol.cells else {}
     measures, unmeasured = measured(protocol, experiment.graph.measurements, cache)
     measures |= training_tables(experiment, database, cache, failed)
     analyses, unanalysed = analysed(protocol, run, database, failures)
@@ -42,7 +42,7 @@ def conclude(
         {"place": list(problems), "reason": [p.message for p in problems.values()]}
     )
     with database.writing() as connection:
-        listing.check(connection)
+        handle.check(connection)
         for name, table in (measures | analyses | {"problems": listed.astype(str)}).items():
             set_table(connection, run, name, table)
         finish_run(connection, run, "failed" if problems else "complete")
@@ -50,10 +50,10 @@ def conclude(
 
 
 def _store_thresholds(
-    protocol: Protocol, listing: Listing, database: Database, failures: Mapping[int, Failure]
+    protocol: Protocol, handle: RunHandle, database: Database, failures: Mapping[int, Failure]
 ) -> dict[int, Failure]:
     """Returns the cells that failed, those in which a rule did included."""
-    run, failed = listing.run, dict(failures)
+    run, failed = handle.run, dict(failures)
     found: dict[tuple[int, str], Threshold] = {}
     intervals = max(cell.design.procedure.intervals_per_trial for cell in protocol.cells)
     has_catch = any(isinstance(cell.design.procedure, Detection) for cell in protocol.cells)
@@ -71,7 +71,7 @@ def _store_thresholds(
     places = ((cell, name) for cell in range(len(protocol.cells)) for name in protocol.rules)
     thresholds = {place: found.get(place, Threshold("failed")) for place in places}
     with database.writing() as connection:
-        listing.check(connection)
+        handle.check(connection)
         set_thresholds(connection, run, thresholds, {c: f.message for c, f in failed.items()})
         if has_catch:
             set_table(connection, run, "detection", _detection(protocol, detection))

@@ -15,7 +15,7 @@ from hearsim.engine.trials import Failure
 from hearsim.protocol.candidates import Values
 from hearsim.protocol.protocol import Protocol
 from hearsim.store.database import Database
-from hearsim.store.reads import Listing, stored_trials, trials_by_cell
+from hearsim.store.reads import RunHandle, stored_trials, trials_by_cell
 from hearsim.store.writes import finish_run, list_cells, set_thresholds
 from hearsim.study.concluding import cell_trials
 from hearsim.study.experiment import Experiment
@@ -33,13 +33,13 @@ class Evaluator(ExitStack):
         self,
         plan: FitPlan,
         database: Database,
-        listing: Listing,
+        handle: RunHandle,
         cache: KeepingCache,
         workforce: Workforce,
         progress: bool,
     ) -> None:
         super().__init__()
-        self._plan, self._database, self._listing, self._cache = plan, database, listing, cache
+        self._plan, self._database, self._handle, self._cache = plan, database, handle, cache
         self._workforce, self._progress = workforce, progress
         self._pool: Pool | None = None
         self._size = len(plan.experiment.protocol.cells)
@@ -60,7 +60,7 @@ class Evaluator(ExitStack):
 
         places = {number: place for place, number in enumerate(numbers)}
         intervals = max(cell.design.procedure.intervals_per_trial for cell in merged.cells)
-        run, span = self._listing.run, range(numbers[0], numbers[-1] + 1)
+        run, span = self._handle.run, range(numbers[0], numbers[-1] + 1)
         stored = trials_by_cell(self._database, run, intervals, span)
         found, thresholds, trials = [], {}, {}
         own: dict[tuple[int, str], Threshold] = {}
@@ -74,7 +74,7 @@ class Evaluator(ExitStack):
                 found.append(readings(targets, trials, own, shared_noise))
                 trials, own = {}, {}
         with self._database.writing() as connection:
-            self._listing.check(connection)
+            self._handle.check(connection)
             set_thresholds(connection, run, thresholds, {})
         return found
 
@@ -90,11 +90,11 @@ class Evaluator(ExitStack):
         return replace(plan.experiment.protocol, cells=merged, probes=[], analyses={})
 
     def _simulate(self, experiment: Experiment, numbers: list[int], title: str) -> None:
-        graph, protocol, run = experiment.graph, experiment.protocol, self._listing.run
+        graph, protocol, run = experiment.graph, experiment.protocol, self._handle.run
         cells = {**experiment.cells(), "cell": numbers}
         series = {**experiment.series(), "cell": [numbers[each.cell] for each in graph.strands]}
         with self._database.writing() as connection:
-            self._listing.check(connection)
+            self._handle.check(connection)
             list_cells(connection, run, cells, series, protocol.rules)
             stored = stored_trials(connection, experiment.keys)
         self.listed.update(numbers)
@@ -106,7 +106,7 @@ class Evaluator(ExitStack):
             self._pool = self.enter_context(
                 self._workforce.pool(cpu_s, self._cache, protocol.plugins)
             )
-        stores = self._database, self._listing, self._cache
+        stores = self._database, self._handle, self._cache
         self.new_trials += simulate(agenda, self._pool, *stores, self._progress, f"{title}: ")
         self._cache.trim(spare=agenda.in_use)
         failed = {s.cell: agenda.failures[s.key] for s in graph.strands if s.key in agenda.failures}

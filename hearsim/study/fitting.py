@@ -18,7 +18,7 @@ from hearsim.protocol.overrides import Overrides
 from hearsim.protocol.plugins import PluginFiles
 from hearsim.protocol.protocol import Spec
 from hearsim.store.database import Database
-from hearsim.store.reads import Listing, run_status
+from hearsim.store.reads import RunHandle, run_status
 from hearsim.store.writes import begin_run, finish_run, keep_cells, set_table
 from hearsim.study.experiment import Experiment, checked
 from hearsim.study.fit_evaluating import Evaluator
@@ -57,14 +57,14 @@ def fit(
     with database.writing() as connection:
         claim_names(connection, database, spec, plan.experiment.protocol.document, header, _VIEWS)
         begin_run(connection, header, {"cell": []}, {"cell": []}, ())
-        listing = Listing.of(connection, run := header["run"])
+        handle = RunHandle.of(connection, run := header["run"])
         status = run_status(connection, run)
-    evaluator = Evaluator(plan, database, listing, responses, workforce, progress)
+    evaluator = Evaluator(plan, database, handle, responses, workforce, progress)
     if status != "complete":
         with evaluator, one_thread():
             tables = _Search(plan, evaluator).run()
         with database.writing() as connection:
-            listing.check(connection)
+            handle.check(connection)
             keep_cells(connection, run, evaluator.listed)
             for name, table in tables.items():
                 set_table(connection, run, name, table)

@@ -12,7 +12,7 @@ from hearsim.protocol.overrides import Overrides
 from hearsim.protocol.plugins import PluginFiles
 from hearsim.protocol.protocol import Spec
 from hearsim.store.database import Database
-from hearsim.store.reads import Listing, run_status, stored_trials
+from hearsim.store.reads import RunHandle, run_status, stored_trials
 from hearsim.store.writes import begin_run
 from hearsim.study.concluding import conclude
 from hearsim.study.experiment import Experiment, checked
@@ -54,7 +54,7 @@ def run(
     with database.writing() as connection:
         claim_names(connection, database, spec, protocol.document, described[0], views)
         begin_run(connection, *described, protocol.rules)
-        listing = Listing.of(connection, experiment.run)
+        handle = RunHandle.of(connection, experiment.run)
         status = run_status(connection, experiment.run)
         stored = stored_trials(connection, experiment.keys)
     bundles = experiment.graph.remaining(stored)
@@ -64,11 +64,11 @@ def run(
         if not agenda.is_empty:
             note(responses, protocol.outline.name, experiment.graph)
             with workforce.pool(agenda.total_s, responses, protocol.plugins) as pool:
-                new_trials = simulate(agenda, pool, database, listing, responses, progress)
+                new_trials = simulate(agenda, pool, database, handle, responses, progress)
         by_key = agenda.failures
         failures = {s.cell: by_key[s.key] for s in experiment.graph.strands if s.key in by_key}
         with one_thread():
-            problems = conclude(experiment, database, listing, responses, failures)
+            problems = conclude(experiment, database, handle, responses, failures)
         responses.trim()
     written = write_reports(experiment, database, responses) if report else {}
     results = Results(database.path, experiment.run, protocol.schema, new_trials, **written)

@@ -13,7 +13,7 @@ from hearsim.engine.dispatch import dispatch
 from hearsim.engine.executors import Pool
 from hearsim.procedures.outcome import SeriesOutcome
 from hearsim.store.database import Database
-from hearsim.store.reads import Listing
+from hearsim.store.reads import RunHandle
 from hearsim.store.writes import add_trials
 
 SAVE_EVERY_S = 5.0
@@ -25,7 +25,7 @@ def simulate(
     agenda: Agenda,
     pool: Pool,
     database: Database,
-    listing: Listing,
+    handle: RunHandle,
     cache: Cache,
     progress: bool,
     title: str = "",
@@ -34,7 +34,7 @@ def simulate(
 
     The caller starts and stops the pool, so its workers can serve one agenda after another.
     """
-    saver, trim_s = _Saver(database, listing), time.monotonic() + _TRIM_EVERY_S
+    saver, trim_s = _Saver(database, handle), time.monotonic() + _TRIM_EVERY_S
     try:
         with _bar(progress, title) as bar:
             for outcomes in dispatch(agenda, pool):
@@ -68,8 +68,8 @@ def _bar(shown: bool, title: str) -> "tqdm[Any]":
 class _Saver:
     """Opening the file takes longer than writing a few trials, so they are gathered first."""
 
-    def __init__(self, database: Database, listing: Listing) -> None:
-        self._database, self._listing = database, listing
+    def __init__(self, database: Database, handle: RunHandle) -> None:
+        self._database, self._handle = database, handle
         self._waiting: list[SeriesOutcome] = []
         self.trials = self._saved_trials = 0
         self._saved_s = time.monotonic()
@@ -84,6 +84,6 @@ class _Saver:
     def save(self) -> None:
         if self._waiting:
             with self._database.writing() as connection:
-                self._listing.check(connection)
+                self._handle.check(connection)
                 add_trials(connection, self._waiting)
         self._waiting, self._saved_trials, self._saved_s = [], self.trials, time.monotonic()

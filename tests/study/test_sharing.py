@@ -62,7 +62,7 @@ def test_runs_at_once_into_a_new_file_all_land_and_store_each_trial_once(lab):
 
 
 @pytest.mark.parametrize("read_only", [False, True])
-def test_a_run_finishes_beside_a_notebook_and_lands_with_the_next_command(lab, caplog, read_only):
+def test_a_run_finishes_beside_a_notebook_and_is_merged_by_the_next_command(lab, caplog, read_only):
     expected = lab.undisturbed()
     earlier = lab.run(set={"procedure.track.trials": 1})
     holder = notebook(lab, read_only)
@@ -96,14 +96,14 @@ def test_the_notebook_may_be_this_process_and_open_the_file_in_mid_run(lab, monk
             assert "Could not set lock" in intruder.communicate("")[1]  # the copy kept the lock
     pending_copy = Database(lab.db).pending_copy
     shutil.copyfile(pending_copy, lab.folder / "again")
-    for _ in range(2):  # as after a kill between landing and tidying up
+    for _ in range(2):  # as after a kill between merging and tidying up
         assert lab.stored() == 12
         assert rows(plain(lab, "FROM small.trials")) == expected
         assert not pending_copy.exists()
         shutil.copyfile(lab.folder / "again", pending_copy)
 
 
-def test_any_command_lands_the_default_database(lab, monkeypatch):
+def test_any_command_merges_the_default_database(lab, monkeypatch):
     monkeypatch.chdir(lab.folder)
     lab.db = lab.run(db=None, set={"procedure.track.trials": 1}).db
     with duckdb.connect(lab.db):
@@ -159,7 +159,7 @@ def test_a_run_that_is_deleted_meanwhile_stops_and_leaves_nothing(lab, monkeypat
     assert rows(lab.run().trials) == expected
 
 
-def test_how_a_training_went_lands_too_and_a_users_file_stays(tmp_path):
+def test_how_a_training_went_is_merged_too_and_a_users_file_stays(tmp_path):
     database, key = Database(tmp_path / "a.duckdb", for_run=True), "0" * 32
     (users := tmp_path / "a.duckdb.new").write_text("mine")
     with duckdb.connect(database.path), database.writing() as connection:
