@@ -81,9 +81,13 @@ def run(
 
 def _unfinished(problems: Problems, results: Results) -> Exception:
     lines = ["all else is stored, but this failed:"]
-    lines += [f"{place}: {each.message}" for place, each in problems.items()][:_PROBLEMS_NAMED]
-    if len(problems) > _PROBLEMS_NAMED:
-        lines.append(f"and {len(problems) - _PROBLEMS_NAMED} more, in {results.schema}.problems")
+    places: dict[str, list[str]] = {}
+    for place, each in problems.items():
+        places.setdefault(each.message, []).append(place)
+    named = list(places.items())[:_PROBLEMS_NAMED]
+    lines += [f"{own[0]}: {message}" for message, own in named]
+    if more := len(problems) - len(named):
+        lines.append(f"and {more} more, in {results.schema}.problems")
     traces = [each.trace.rstrip() for each in problems.values() if not each.is_bad_input]
     lines += [trace for trace in traces if trace][:1]  # a worker that died left none
     error = (RunFailed if traces else InputError)("\n".join(lines))

@@ -60,9 +60,14 @@ def said(tmp_path, monkeypatch, capsys):
 
 
 def protocol(procedure="nafc", **observer):
-    tone = {"kind": "tone", "frequency_hz": 1000, "duration_ms": 10, "level_db_spl": "$db_spl"}
+    tone = {
+        "kind": "tone",
+        "frequency_hz": "$frequency_hz",
+        "duration_ms": 10,
+        "level_db_spl": "$db_spl",
+    }
     return small(
-        conditions=None,
+        conditions={"frequency_hz": [500, 1000]},
         listeners=None,
         thresholds=None,
         stimulus=tone,
