@@ -198,7 +198,7 @@ OBSERVERS = {
     ],
     "energy": [({}, WINDOW | {"exponent": 1})],
     "neurometric": [({}, WINDOW | {"smoothing_ms": 5, "counts_offset": True})],
-    "template": [({"pairs": 2}, LEARNING)],
+    "template": [({"pairs": 2}, LEARNING | {"modulation_q": 2})],
     "rate_place": [({"pairs": 2}, LEARNING | {"standardised": True})],
     "all_information": [({"pairs": 2}, LEARNING | {"standardised": True})],
     "general": [

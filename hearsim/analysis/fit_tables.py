@@ -74,6 +74,17 @@ class Outcome:
     def _intervals(self) -> list[Interval]:
         return intervals(self.landscape)
 
+    @property
+    def _has_intervals(self) -> bool:
+        """They need the people's error: from their spread, or from the scatter around the fit."""
+        return self.targets.has_spread or self.landscape.df >= 1
+
+    def _status(self, found: Interval) -> str:
+        if self._misfits:
+            return "bad_fit"
+        is_known = self._has_intervals or found.status in ("confounded", "unconstrained")
+        return found.status if is_known else "no_spread"
+
     @cached_property
     def parameters(self) -> pd.DataFrame:
         names, best = list(self.axes), self.landscape.evaluations.places[self.landscape.best]
@@ -81,9 +92,9 @@ class Outcome:
             {
                 "parameter": name,
                 "value": axis.value(float(at)),
-                "lower": axis.value(found.lower),
-                "upper": axis.value(found.upper),
-                "status": "bad_fit" if self._misfits else found.status,
+                "lower": axis.value(found.lower) if self._has_intervals else np.nan,
+                "upper": axis.value(found.upper) if self._has_intervals else np.nan,
+                "status": self._status(found),
                 "at_bound": found.at_bound,
                 "trades_with": ", ".join(names[other] for other in found.trades_with) or None,
                 "lowest_allowed": axis.low,
@@ -179,7 +190,7 @@ class Outcome:
             for letter, index, places in zip("xy", shown, grid.T, strict=False):
                 part[f"{letter}_parameter"] = names[index]
                 part[letter] = [axes[index].exact(at) for at in places]
-            inside = excess <= self.landscape.limit
+            inside = (excess <= self.landscape.limit) & self._has_intervals
             parts.append(pd.DataFrame(part | {"excess": excess, "inside": inside}))
         return pd.concat(parts, ignore_index=True).astype({"y_parameter": "string"})
 
@@ -216,14 +227,14 @@ class Outcome:
         return causes
 
     def _on_misfit(self) -> Iterator[tuple[str, str]]:
-        landscape, targets = self.landscape, self.targets
+        targets = self.targets
         if causes := ", and ".join(self._misfits):
-            advice = "The intervals only say where the model is least wrong."
+            advice = "The values only say where the model is least wrong."
             yield "bad_fit", f"Even the best candidate fits badly: {causes}. {advice}"
         if (lacking := self._lacking & self.held_out).any():
             where = self._named(targets.points[lacking])
             yield "bad_prediction", f"The best candidate has no threshold for the held-out {where}."
-        elif self.held_out.any() and (targets.has_spread or landscape.df >= 1):
+        elif self.held_out.any() and self._has_intervals:
             off = np.sqrt(np.mean(self._z[self.held_out] ** 2))
             if off > _FAR_OFF:
                 yield "bad_prediction", f"The held-out points miss by {off:.1f} standard errors."
@@ -257,10 +268,10 @@ class Outcome:
             text = "The simulated error is too rough to smooth, so the intervals are in doubt"
             yield "rough", f"{text}; run more trials, or narrow the bounds."
         if not targets.has_spread:
-            how = "only simulation noise, and are too narrow"
-            if self.landscape.df >= 1:
-                how = "the scatter around the best fit in its place"
-            text = f"The human data have no spread, so the intervals have {how}."
+            how = "and too few points to estimate one, so there are no intervals"
+            if self._has_intervals:
+                how = "so the intervals have the scatter around the best fit in its place"
+            text = f"The human data have no spread, {how}."
             yield "no_spread", f"{text} fit.human_error sets one."
         if not self.held_out.any():
             yield "none_held_out", "No point is held out, so nothing tests the fit's predictions."

@@ -21,7 +21,9 @@ from hearsim.observers.cnn_networks import Network
 from hearsim.observers.observer import Memory
 from hearsim.observers.trained import NO_CHECKPOINTS, Checkpoints, Examples, TrainedObserver
 from hearsim.observers.window import WindowedObserver
+from hearsim.periphery.layout import Layout
 from hearsim.periphery.neurogram import Neurogram
+from hearsim.periphery.periphery import Periphery
 
 _BelowOne = Annotated[Fraction, Field(lt=1)]
 _Epochs = Annotated[NonNegative, Field(le=100_000)]
@@ -116,6 +118,16 @@ class Cnn(TrainedObserver, WindowedObserver):
     @property
     def channel_step(self) -> int:
         return self.network.channel_step
+
+    def check(self, periphery: Periphery, duration_ms: float) -> None:
+        super().check(periphery, duration_ms)
+        if isinstance(periphery, Layout) and 1 < periphery.channel_count <= self.channel_step:
+            raise ParameterError(
+                "network",
+                f"reads one channel in {self.channel_step}, so of this ear's "
+                f"{periphery.channel_count} it would hear only the lowest; give the periphery "
+                "more `channels`, or the network `pool_channels: true`",
+            )
 
     @property
     def needs_examples(self) -> bool:

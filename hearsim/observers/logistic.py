@@ -15,7 +15,10 @@ _MAX_STEPS = 10_000
 
 
 class Logistic(Classifier):
-    """Multinomial logistic regression with a ridge penalty. Scores are log probabilities."""
+    """Multinomial logistic regression with a ridge penalty. Scores are log probabilities.
+
+    Every class weighs the same, however many inputs it has.
+    """
 
     kind: Literal["logistic"] = "logistic"
     penalty: Annotated[Number, Field(ge=1e-6, le=1e9)] | None = None
@@ -30,7 +33,9 @@ class Logistic(Classifier):
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import LogisticRegression
 
-        model = LogisticRegression(C=1 / (self.penalty or rows.shape[1]), max_iter=_MAX_STEPS)
+        model = LogisticRegression(
+            C=1 / (self.penalty or rows.shape[1]), max_iter=_MAX_STEPS, class_weight="balanced"
+        )
         with warnings.catch_warnings(action="error", category=ConvergenceWarning):
             try:
                 model.fit(rows.astype(float), labels)

@@ -118,7 +118,8 @@ class Sitting:
         (best,) = found.parameters.to_dict("records")
         lower, upper, status = best["lower"], best["upper"], best["status"]
         doubt = f" ({status})".replace("_", " ") * (status != "ok")
-        return found.values[key], f"95 % interval {lower:.3g} to {upper:.3g}{doubt}"
+        interval = "no interval" if pd.isna(lower) else f"95 % interval {lower:.3g} to {upper:.3g}"
+        return found.values[key], interval + doubt
 
     def _spread(self, task: Task, noiseless: Results) -> float:
         """The SD of the evidence within a cell, which shows the size of its unit."""

@@ -90,7 +90,9 @@ def test_trees_are_scikit_learns(classes, max_splits):
 @CLASSES
 def test_logistic_regression_is_scikit_learns(classes):
     scores, rows, labels, test, _ = clouds(classes, Logistic(input="frame", penalty=4))
-    oracle = LogisticRegression(C=0.25, tol=1e-8).fit(rows.astype(float), labels)
+    oracle = LogisticRegression(C=0.25, tol=1e-8, class_weight="balanced").fit(
+        rows.astype(float), labels
+    )
     assert np.exp(scores) == pytest.approx(oracle.predict_proba(test), abs=2e-3)
 
 
@@ -120,6 +122,17 @@ def test_only_the_whole_response_shows_order(kind):
     assert evidence(input="mean", window_ms=(0, 4)) > on_the_margins
     assert evidence(input="mean") == 0
     assert evidence(input="frame") == pytest.approx(0, abs=1e-12)
+
+
+def test_by_default_the_order_within_a_word_counts_whatever_its_length():
+    def word(rises, bins):
+        return neurogram(np.linspace(*(1, 2)[:: 1 if rises else -1], bins))
+
+    lengths = [(rises, bins) for bins in (7, 20, 33) for rises in (0, 1)]
+    observer = Logistic()
+    memory = observer.train(Listed([word(*each) for each in lengths], [0, 1] * 3), SEED)
+    for rises, bins in [(0, 3), (1, 3), (0, 90), (1, 90)]:
+        assert observer.class_scores(word(rises, bins), memory).argmax() == rises
 
 
 def test_responses_may_differ_in_length():

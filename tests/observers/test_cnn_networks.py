@@ -4,8 +4,10 @@ import pytest
 import torch
 
 from benchmarks.cnn import plain
+from hearsim.base.errors import ParameterError
 from hearsim.observers import Cnn
 from hearsim.observers.cnn_modules import Pool, RectifiedNorm, built
+from hearsim.periphery import Bruce2018
 
 ODD_LAYERS = [
     {"kind": "pool", "kernel": [1, 2], "stride": [3, 1]},
@@ -100,3 +102,10 @@ def test_lindahls_network_flattens_to_256_by_7_by_4():
 def test_haros_network_has_ten_layers_of_weights():
     model = built(Cnn(network={"kind": "haro", "width": 0.05}), (1, 128, 70), 10)
     assert [p.ndim for p in model.parameters() if p.ndim > 1] == 5 * [4] + 5 * [2]
+
+
+def test_an_ear_of_which_only_the_lowest_channel_would_be_read_is_refused():
+    with pytest.raises(ParameterError, match="only the lowest"):
+        Cnn(network=lindahl()).check(Bruce2018(channels=32), 100)
+    Cnn(network=lindahl()).check(Bruce2018(channels=33), 100)
+    Cnn(network=lindahl(pool_channels=True)).check(Bruce2018(channels=32), 100)

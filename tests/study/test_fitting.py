@@ -308,3 +308,12 @@ def test_a_fit_has_one_verdict_and_one_chi_square(spec, fit, tmp_path, threshold
     assert found.evaluations.query("best").chi_square.item() == pytest.approx(chi_square)
     assert (found.points.z**2).sum() == pytest.approx(chi_square)
     assert (f"chi-square {chi_square:.3g} " in " ".join(found.remarks.remark)) == is_bad
+
+
+def test_one_threshold_without_a_spread_gives_no_interval(spec, fit, tmp_path):
+    write(tmp_path / "people.csv", "frequency_hz,threshold_db_spl\n1000,17\n")
+    found = fit(spec, set={"conditions.frequency_hz": [1000]})
+    assert found.parameters.status.tolist() == ["no_spread"]
+    assert found.parameters[["lower", "upper"]].isna().all(axis=None)
+    assert found.evaluations.chi_square.isna().all()
+    assert found.figures["surface"]
