@@ -111,5 +111,5 @@ def test_a_measure_compares_the_same_tail_with_and_without_padding(run):
         "listeners": {"impaired": {"audiogram": "N2"}},
         "measures": {"m": {"kind": "nsim"}},
     }
-    bare, padded = run(spec)["m"]["score"]
+    bare, padded = run(spec).view("m")["score"]
     assert bare == padded < 1
