@@ -12,7 +12,7 @@ stimulus:
   ramp_ms: 10
   level_db_spl: $level_db_spl
 
-periphery: {kind: bruce2018, channels: 16, low_hz: 250, high_hz: 8000, fibres: 1600}
+periphery: {kind: bruce2018, channels: 64, low_hz: 400, high_hz: 5000, fibres: 1600}
 
 listeners:
   normal: {}

@@ -11,7 +11,7 @@ stimulus:
   modulation_hz: $modulation_hz
   deviation_hz: $deviation_hz
 
-periphery: {kind: bruce2018, channels: 16, low_hz: 500, high_hz: 2000, fibres: 800}
+periphery: {kind: bruce2018, channels: 24, low_hz: 500, high_hz: 2000, fibres: 800}
 
 observers:
   general: {kind: general}                   # hears 32 pairs of target and reference first

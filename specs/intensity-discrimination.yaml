@@ -13,7 +13,7 @@ stimulus:
   level_db_spl: $level_db_spl
   gain_db: $increment_db
 
-periphery: {kind: bruce2018, channels: 16, low_hz: 250, high_hz: 8000, fibres: 1600}
+periphery: {kind: bruce2018, channels: 56, low_hz: 250, high_hz: 8000, fibres: 1600}
 
 observers:
   rate_place: {kind: rate_place}

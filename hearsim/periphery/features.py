@@ -55,6 +55,10 @@ class FeatureEar(Periphery):
         self.channel_cfs_hz(self.rate_hz or _TOP_RATE_HZ)
         return self
 
+    def model_rate_hz(self, sound_rate_hz: float) -> float:
+        """The rate at which the model runs for a sound of this rate."""
+        return self.rate_hz or min(sound_rate_hz, _TOP_RATE_HZ)
+
     def channel_cfs_hz(self, rate_hz: float) -> FloatArray:
         """The filters' centres when the model runs at this rate."""
         high_hz = self.high_hz
@@ -120,7 +124,7 @@ class FeatureEar(Periphery):
             raise InputError(
                 f"the sound lasts {sound.duration_ms:g} ms, less than one hop of {bin_ms:g} ms"
             )
-        rate_hz = self.rate_hz or min(sound.rate_hz, _TOP_RATE_HZ)
+        rate_hz = self.model_rate_hz(sound.rate_hz)
         samples = sound.resampled(rate_hz).pascals / REFERENCE_PA
         if self.normalise and (size := rms(samples)):
             samples *= _NORMAL_RMS / size

@@ -83,6 +83,11 @@ class Implant(Periphery):
         return _layout(self).cfs_hz.copy()
 
     @property
+    def allocated_hz(self) -> FloatArray:
+        """The frequency that the processor sends to the place of each fibre in use."""
+        return implant_phast.frequencies_hz(self.nerve, "allocation")[_layout(self).fibre]
+
+    @property
     def fibre_types(self) -> int:
         return 1
 

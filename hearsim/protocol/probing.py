@@ -11,6 +11,7 @@ from hearsim.periphery import Listener, Periphery
 from hearsim.procedures.procedure import Procedure
 from hearsim.procedures.track import AdaptiveTrack
 from hearsim.protocol.conditions import Scalar
+from hearsim.protocol.coverage import check_measure
 from hearsim.protocol.crossing import MAX_CELLS, Crossing
 from hearsim.protocol.mistakes import collecting
 from hearsim.protocol.names import overridden, uses
@@ -127,6 +128,8 @@ class _Prober:
         with inside(*place):
             for item in items:
                 measure.check(periphery, playing(stimuli[0], item).total_ms if stimuli else 0.0)
+        with inside(*periphery_slot.path):
+            check_measure(measure, stimuli, periphery, crossing.outline.rate_hz)
         reads = crossing.stimulus_reads(values) if hears else ""
         return measure, periphery, listener, stimuli, reads, procedure
 

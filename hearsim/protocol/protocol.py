@@ -15,6 +15,7 @@ from hearsim.procedures.detection import Detection
 from hearsim.protocol.analyses import check_analyses, check_view_names
 from hearsim.protocol.cell import Cell, Design, Parts, described
 from hearsim.protocol.conditions import Scalar
+from hearsim.protocol.coverage import check_trials
 from hearsim.protocol.crossing import Crossing
 from hearsim.protocol.document import Document
 from hearsim.protocol.fit import Fit, read_fit
@@ -198,6 +199,9 @@ def _check_design(design: Design, value: float | None) -> None:
             check_trainable(parts.target)
     if design.procedure.has_corpus:
         _check_recordings(design, parts)
+    if design.periphery:
+        with inside(*design.periphery.path):
+            check_trials(parts, design.rate_hz)
     if value is not None and isinstance(observer, ListeningObserver) and observer.practice_pairs:
         with inside("procedure"):
             practice_value = observer.practice_value(value, design.procedure.easiest)

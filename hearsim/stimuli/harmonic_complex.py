@@ -61,18 +61,18 @@ class HarmonicComplex(Source):
         return self.duration_ms
 
     @property
-    def _played_hz(self) -> float:
+    def played_hz(self) -> float:
         return self.f0_hz * (1 + self.shift_percent / 100)
 
     def _highest(self, rate_hz: float) -> int:
         top_hz = max(AUDIBLE_HIGH_HZ, self.high_hz or 0) * (1 + _ROUNDING)
         top_hz = min(top_hz, rate_hz / 2 * (1 - _ROUNDING))
-        return self.highest_harmonic or int(top_hz / self._played_hz)
+        return self.highest_harmonic or int(top_hz / self.played_hz)
 
-    def _harmonics(self, rate_hz: float) -> tuple[IntArray, FloatArray]:
+    def harmonics(self, rate_hz: float) -> tuple[IntArray, FloatArray]:
         """The numbers of those that are played, and their amplitudes."""
         numbers = np.arange(self.lowest_harmonic, self._highest(rate_hz) + 1)
-        frequencies_hz = numbers * self._played_hz
+        frequencies_hz = numbers * self.played_hz
         nearest_hz = np.clip(frequencies_hz, self.low_hz or 0, self.high_hz or math.inf)
         octaves_outside = np.abs(np.log2(frequencies_hz / nearest_hz))
         gains_db = self.slope_db_per_octave * np.log2(numbers / self.lowest_harmonic)
@@ -97,18 +97,18 @@ class HarmonicComplex(Source):
             raise ParameterError(
                 "highest_harmonic", f"would be {highest:,}; the limit is {MAX_HARMONIC:,}"
             )
-        check_below_nyquist("highest_harmonic", highest * self._played_hz, rate_hz)
+        check_below_nyquist("highest_harmonic", highest * self.played_hz, rate_hz)
         if highest < self.lowest_harmonic:
             raise ParameterError("lowest_harmonic", f"is above the highest harmonic, {highest}")
         if self.skirt_db_per_octave and not (self.low_hz or self.high_hz):
             raise ParameterError("skirt_db_per_octave", "needs a passband: low_hz or high_hz")
-        if not np.square(self._harmonics(rate_hz)[1]).any():
-            raise ParameterError((), f"no harmonic of {self._played_hz:g} Hz lies in the passband")
+        if not np.square(self.harmonics(rate_hz)[1]).any():
+            raise ParameterError((), f"no harmonic of {self.played_hz:g} Hz lies in the passband")
 
     def unit_db_spl(self, rate_hz: float) -> float:
         if self.component_level_db_spl is None:
             return super().unit_db_spl(rate_hz)
-        power = np.sum(self._harmonics(rate_hz)[1] ** 2)
+        power = np.sum(self.harmonics(rate_hz)[1] ** 2)
         return self.component_level_db_spl + 10 * math.log10(power)
 
     def _phases(self, numbers: IntArray, seed: Seed) -> FloatArray:
@@ -125,11 +125,11 @@ class HarmonicComplex(Source):
         return np.asarray(np.pi * np.asarray(half_turns[self.phase]))
 
     def _token(self, rate_hz: float, seed: Seed) -> FloatArray:
-        numbers, amplitudes = self._harmonics(rate_hz)
+        numbers, amplitudes = self.harmonics(rate_hz)
         phasors = amplitudes * np.exp(1j * self._phases(numbers, seed))
         phasors /= math.sqrt(np.sum(amplitudes**2) / 2)
         count = samples_in(self.duration_ms, rate_hz)
-        return sinusoids(numbers * self._played_hz, phasors, count, rate_hz)
+        return sinusoids(numbers * self.played_hz, phasors, count, rate_hz)
 
     def waveform(self, stage: Stage) -> FloatArray:
         if self.phase == "random" and not self.frozen:

@@ -117,17 +117,17 @@ class Rove(Stimulus):
                 raise self._refusal(value, error) from None
         return ends
 
-    def _versions(self) -> Iterator[Stimulus]:
+    def versions(self) -> Iterator[Stimulus]:
         yield self.stimulus
         yield from self._ends.values()
 
     @cached_property
     def _longest_ms(self) -> float:
-        return max(version.total_ms for version in self._versions())
+        return max(version.total_ms for version in self.versions())
 
     @cached_property
     def _spans_ms(self) -> set[tuple[float, float]]:
-        return {version.sounding_ms for version in self._versions()}
+        return {version.sounding_ms for version in self.versions()}
 
     @property
     def body_ms(self) -> float:

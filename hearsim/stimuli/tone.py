@@ -32,7 +32,7 @@ class Tone(Source):
         return self.duration_ms
 
     @property
-    def _played_hz(self) -> float:
+    def played_hz(self) -> float:
         return self.frequency_hz * (1 + self.shift_percent / 100)
 
     @property
@@ -42,8 +42,8 @@ class Tone(Source):
     def check_body(self, rate_hz: float, start_ms: float) -> None:
         super().check_body(rate_hz, start_ms)
         key = "shift_percent" if self.shift_percent else "frequency_hz"
-        check_below_nyquist(key, self._played_hz, rate_hz)
+        check_below_nyquist(key, self.played_hz, rate_hz)
 
     def waveform(self, stage: Stage) -> FloatArray:
         count = samples_in(self.duration_ms, stage.rate_hz)
-        return math.sqrt(2) * sine(self._played_hz, self.phase_deg, count, stage.rate_hz)
+        return math.sqrt(2) * sine(self.played_hz, self.phase_deg, count, stage.rate_hz)

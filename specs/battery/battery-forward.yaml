@@ -21,7 +21,7 @@ stimulus:
   probe: {kind: tone, frequency_hz: $point.signal_frequency_hz, level_db_spl: $signal_db_spl, duration_ms: 10, ramp_ms: 5}
   delay_ms: 10
 
-periphery: {kind: bruce2018, channels: 64, low_hz: 210.2, high_hz: 8000, fibres: 20000}
+periphery: {kind: bruce2018, channels: 110, low_hz: 200, high_hz: 9000, fibres: 20000}
 
 observers:
   model: {kind: template}
@@ -44,10 +44,10 @@ analyses:
 presets:
   quick:
     conditions.point: [*a, *b]
-    periphery: {kind: bruce2018, channels: 32, low_hz: 222.7, high_hz: 8000, fibres: 1500}
+    periphery: {kind: bruce2018, channels: 78, low_hz: 200, high_hz: 5000, fibres: 1500}
     procedure.track.trials: 20
   smoke:
     conditions.point: [*a]
-    periphery: {kind: bruce2018, channels: 6, low_hz: 250, high_hz: 8000, fibres: 60}
+    periphery: {kind: bruce2018, cfs_hz: [250, 500, 1000, 2000, 4000, 8000], fibres: 60}
     observers.model.pairs: 2
     procedure.track.trials: 1

@@ -65,6 +65,8 @@ presets:
     conditions.sigma: [0.6]
     conditions.temperature: [0.02, 2]
     listeners.normal.periphery.channels: 16
+    listeners.normal.periphery.low_hz: 900
+    listeners.normal.periphery.high_hz: 1800
     listeners.normal.periphery.fibres: 160
     listeners.electric.periphery.channels: 30
     listeners.electric.periphery.fibres: 30

@@ -1,0 +1,61 @@
+"""Refusing a protocol whose ear has no channel where its listeners must listen."""
+
+from hearsim.analysis.measure import Measure, ModelAudiogram
+from hearsim.observers.observer import ListeningObserver
+from hearsim.periphery.coverage import check_coverage
+from hearsim.periphery.gammatone import Gammatone
+from hearsim.periphery.periphery import Periphery
+from hearsim.protocol.cell import Parts
+from hearsim.protocol.sensation import sensation_parts
+from hearsim.stimuli.cue import Band, bands_of, cue_of, source_bands
+from hearsim.stimuli.item import CorpusItem
+from hearsim.stimuli.stimulus import Stimulus
+
+
+def check_trials(parts: Parts, rate_hz: float) -> None:
+    """Raise a ParameterError on a key of the periphery unless it covers the cue of the trials."""
+    target, reference, periphery, _, observer = parts
+    if periphery is None or not isinstance(observer, ListeningObserver):
+        return
+    step = observer.channel_step
+    if items := [part for _, part, _ in target.walk() if isinstance(part, CorpusItem)]:
+        bands, what = source_bands(items[0], rate_hz), "the recording"
+    else:
+        bands, what = cue_of(target, reference, rate_hz), "what tells target from reference"
+    check_coverage(periphery, bands, what, rate_hz, step)
+    for stimulus in (target, reference):
+        _check_sensation_levels(stimulus, periphery, rate_hz, step)
+
+
+def check_measure(
+    measure: Measure, stimuli: tuple[Stimulus, ...], periphery: Periphery, rate_hz: float
+) -> None:
+    """Likewise for a measure. `stimuli` are its sound and its clean sound, if it has any."""
+    if isinstance(measure, ModelAudiogram):
+        _check_audiogram(periphery, measure.frequencies_hz, rate_hz)
+    if stimuli:
+        sound, clean = stimuli
+        bands = bands_of(clean, rate_hz) or bands_of(sound, rate_hz)
+        check_coverage(periphery, bands, "the sound that is measured", rate_hz)
+    for stimulus in stimuli:
+        _check_sensation_levels(stimulus, periphery, rate_hz, 1)
+
+
+def _check_sensation_levels(
+    stimulus: Stimulus, periphery: Periphery, rate_hz: float, step: int
+) -> None:
+    """A level in dB SL is only as right as the threshold that it refers to."""
+    for part in sensation_parts(stimulus):
+        if part.source.sl_re == "stimulus":
+            bands = source_bands(part.source.unshifted(), rate_hz)
+            check_coverage(periphery, bands, "the sound with a `level_db_sl`", rate_hz, step)
+        elif part.source.sl_re in ("audiogram", "pta"):
+            _check_audiogram(periphery, part.frequencies_hz, rate_hz)
+
+
+def _check_audiogram(
+    periphery: Periphery, frequencies_hz: tuple[float, ...], rate_hz: float
+) -> None:
+    if isinstance(periphery, Gammatone):  # A nerve finds thresholds at the tone's own place.
+        for hz in frequencies_hz:
+            check_coverage(periphery, [Band(hz, 0)], "a tone of the ear's audiogram", rate_hz)
