@@ -241,7 +241,7 @@ def test_the_hearing_loss_view_keeps_the_request_and_the_conditions(run):
             "name": "asked",
             "conditions": {"frequency_hz": [3000, 4000]},
             "stimulus": TONE,
-            "periphery": {"kind": "gammatone", "channels": 8, "high_hz": "$frequency_hz"},
+            "periphery": {"kind": "gammatone", "channels": 40, "high_hz": "$frequency_hz"},
             "listeners": {"keen": {"audiogram": {500: -10, 2000: 30}}},
             "measures": {"nsim": {"kind": "nsim"}},
         }

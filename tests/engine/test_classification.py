@@ -44,7 +44,7 @@ def spec(corpus, stimulus=None, observer=None, **procedure):
         "rate_hz": 8000,
         "subjects": {"count": 4, "vary": ["fold"]},
         "stimulus": stimulus or {"kind": "item", "level_db_spl": 60},
-        "periphery": {"kind": "gammatone", "channels": 8, "low_hz": 200, "high_hz": 3000},
+        "periphery": {"kind": "gammatone", "cfs_hz": [200, 294, 434, 638, 940, 1384, 2038, 3000]},
         "observers": {"n": {"kind": "nearest_mean", "bin_ms": 10} | (observer or {})},
         "procedure": task(corpus, **procedure),
     }

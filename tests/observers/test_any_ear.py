@@ -5,7 +5,11 @@ import pytest
 import soundfile
 
 PITCHES_HZ = {"low": 500, "mid": 1200, "high": 2800}
-NERVE = {"kind": "bruce2018", "channels": 8, "low_hz": 400, "high_hz": 3500, "fibres": 400}
+NERVE = {
+    "kind": "bruce2018",
+    "cfs_hz": [400, 545, 743, 1013, 1381, 1883, 2567, 3500],
+    "fibres": 400,
+}
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from hearsim.observers.trained import TrainedObserver
 from hearsim.periphery import Bruce2018
 from hearsim.stimuli.sound import rms_pa
 
-NERVE = {"kind": "bruce2018", "channels": 4, "low_hz": 700, "high_hz": 1400, "fibres": 64}
+NERVE = {"kind": "bruce2018", "cfs_hz": [700, 882, 1111, 1400], "fibres": 64}
 LISTENING = sorted(
     kind
     for kind, observer in Observer.kinds.items()

@@ -24,7 +24,7 @@ def classes(tmp_path):
         "rate_hz": 8000,
         "conditions": {"level_db_spl": [50, 60]},
         "stimulus": {"kind": "item", "level_db_spl": "$level_db_spl"},
-        "periphery": {"kind": "gammatone", "channels": 4, "high_hz": 3000},
+        "periphery": {"kind": "gammatone", "cfs_hz": [125, 361, 1040, 3000]},
         "observers": {
             "trees": {"kind": "bagged_trees", "trees": 2, "bin_ms": 10, "training": {}},
         },

@@ -201,18 +201,18 @@ def test_mistakes_are_found_before_anything_is_stored(battery, tmp_path, options
 
 
 def test_a_model_takes_the_tasks_settings_that_it_has_and_leaves_open():
-    quiet = Task.read("quiet", "smoke", (), None)
+    quiet = Task.read("quiet", "quick", (), None)
 
     def settings(periphery, observer):
         model = Model(Given.read(periphery, "periphery"), Given.read(observer, "observer"))
         return [part.settings() for part in model.parts(quiet)]
 
     assert settings("{kind: gammatone, channels: 9}", "rate_place") == [
-        {"kind": "gammatone", "channels": 9, "low_hz": 250, "high_hz": 8000},
-        {"kind": "rate_place", "pairs": 2, "standardised": True},
+        {"kind": "gammatone", "channels": 9, "low_hz": 200, "high_hz": 5000},
+        {"kind": "rate_place", "standardised": True},
     ]
     assert settings("{kind: zilany2014, cfs_hz: [500]}", "energy") == [
-        {"kind": "zilany2014", "cfs_hz": [500], "fibres": 60},
+        {"kind": "zilany2014", "cfs_hz": [500], "fibres": 1500},
         {"kind": "energy"},
     ]
     assert settings("mrcg", "energy")[0] == {"kind": "mrcg"}

@@ -46,7 +46,7 @@ PLUGIN = '''
                 raise RuntimeError("not <b>today</b>")
             return super().evidence(*arguments)
 '''
-EAR = {"kind": "gammatone", "channels": 4}
+EAR = {"kind": "gammatone", "cfs_hz": [125, 679, 3684, 20000]}
 
 
 def test_the_report_needs_only_the_database(cli, tmp_path):
