@@ -5,26 +5,35 @@ from hearsim.observers.observer import ListeningObserver
 from hearsim.periphery.coverage import check_coverage
 from hearsim.periphery.gammatone import Gammatone
 from hearsim.periphery.periphery import Periphery
-from hearsim.protocol.cell import Parts
+from hearsim.procedures.track import AdaptiveTrack
+from hearsim.protocol.cell import Design, Parts
 from hearsim.protocol.sensation import sensation_parts
 from hearsim.stimuli.cue import Band, bands_of, cue_of, source_bands
 from hearsim.stimuli.item import CorpusItem
 from hearsim.stimuli.stimulus import Stimulus
 
 
-def check_trials(parts: Parts, rate_hz: float) -> None:
+def check_trials(design: Design, parts: Parts) -> None:
     """Raise a ParameterError on a key of the periphery unless it covers the cue of the trials."""
     target, reference, periphery, _, observer = parts
     if periphery is None or not isinstance(observer, ListeningObserver):
         return
-    step = observer.channel_step
+    step, rate_hz = observer.channel_step, design.rate_hz
     if items := [part for _, part, _ in target.walk() if isinstance(part, CorpusItem)]:
         bands, what = source_bands(items[0], rate_hz), "the recording"
     else:
         bands, what = cue_of(target, reference, rate_hz), "what tells target from reference"
+    if _tracks_frequency(design):  # The track will leave the channel on which it starts.
+        bands = [band._replace(travel_hz=band.travel_hz or 0.0) for band in bands]
     check_coverage(periphery, bands, what, rate_hz, step)
     for stimulus in (target, reference):
         _check_sensation_levels(stimulus, periphery, rate_hz, step)
+
+
+def _tracks_frequency(design: Design) -> bool:
+    return isinstance(design.procedure.track, AdaptiveTrack) and any(
+        path and path[-1] in ("frequency_hz", "centre_hz") for path in design.target.variable_paths
+    )
 
 
 def check_measure(

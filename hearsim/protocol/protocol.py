@@ -201,7 +201,7 @@ def _check_design(design: Design, value: float | None) -> None:
         _check_recordings(design, parts)
     if design.periphery:
         with inside(*design.periphery.path):
-            check_trials(parts, design.rate_hz)
+            check_trials(design, parts)
     if value is not None and isinstance(observer, ListeningObserver) and observer.practice_pairs:
         with inside("procedure"):
             practice_value = observer.practice_value(value, design.procedure.easiest)

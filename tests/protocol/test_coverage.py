@@ -129,6 +129,13 @@ def test_every_ear_with_channels_is_checked(ear, hz):
     load(protocol(tone(hz), ear | remedy(protocol(tone(hz), ear))))
 
 
+def test_a_track_of_the_frequency_needs_channels_beyond_the_one_on_which_it_starts():
+    spec = protocol(tone("$x", "$level"), conditions={"level": [20]})
+    track = {"kind": "staircase", "start": ON_HZ, "steps": 100}
+    spec["procedure"] |= {"reference": {"level": "off"}, "easier": "lower", "track": track}
+    assert "channels" in remedy(spec)
+
+
 def test_an_implant_needs_fibres_where_its_processor_sends_the_cue():
     pytest.importorskip("phast")
     ear = {"kind": "implant", "low_hz": 300, "high_hz": 1000, "fibres": 100}

@@ -151,12 +151,12 @@ def edited(path, **sections):
 
 
 def test_every_task_has_the_ear_for_which_the_noise_holds(battery):
-    for path, channels in ((battery.short, 2), (battery.long, 5)):
+    for path, channels in ((battery.short, 3), (battery.long, 5)):
         ear = {"kind": "gammatone", "channels": channels, "low_hz": 500, "high_hz": 2000}
         edited(path, periphery=ear)
     board = battery({"kind": "template", "internal_noise": 1}, periphery="gammatone")
     (used,) = hearsim.sql("SELECT components FROM main.cells", board.db).components
-    assert json.loads(used)["periphery"]["channels"] == 2
+    assert json.loads(used)["periphery"]["channels"] == 3
 
 
 def test_a_task_is_known_by_what_its_files_hold_and_not_by_their_place(tmp_path):
