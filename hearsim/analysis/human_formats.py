@@ -59,6 +59,8 @@ def _sections(file: InputFile, table: Table) -> Table:
         parse_table("\n" * start + "\n".join(lines[start:end]), table.source, is_heading).cells
         for start, end in zip(starts, [*starts[1:], len(lines)], strict=True)
     ]
+    names = {folded(name): name for part in parts for name in part.columns}
+    parts = [part.rename(columns=lambda name: names[folded(name)]) for part in parts]
     return replace(table, cells=pd.concat(parts).fillna(""))
 
 

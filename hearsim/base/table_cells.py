@@ -47,8 +47,8 @@ def normalised(text: str) -> str:
 
 
 def label_key(text: str) -> str:
-    """The same for labels that differ only in Unicode form, spacing or letter case."""
-    return " ".join(normalised(text).casefold().split())
+    """The same for labels that differ only in Unicode form, spacing, case or a final dot."""
+    return " ".join(unicodedata.normalize("NFKC", normalised(text)).casefold().split()).rstrip(".")
 
 
 def matching(label: str, labels: Iterable[str]) -> str | None:
@@ -159,8 +159,8 @@ class Table:
         def check(text: str) -> None:
             if (first := spellings.setdefault(label_key(text), text)) != text:
                 raise ValueError(
-                    f"'{text}' and '{first}' differ only in letter case or spacing; write them "
-                    "alike if they are the same, or else rename one"
+                    f"'{text}' and '{first}' differ only in letter case, spacing or the like; "
+                    "write them alike if they are the same, or else rename one"
                 )
 
         self.parsed(name, check)

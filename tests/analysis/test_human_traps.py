@@ -173,7 +173,8 @@ def answers(targets, responses, repeats=10):
         ("Percent correct\nid,0 dB,5 dB\na,60,80", {}, "seems to hold scores"),
         ("time_ms,chirp_1,chirp_2\n0,1,2", {}, "name the condition with `across`"),
         ("id,Quiet,Noise\na,1,2", {}, "name the condition with `across`"),
-        ("id,threshold_ms\nA B,1\nA  B,2", {}, "differ only in letter case or spacing"),
+        ("id,threshold_ms\nA B,1\nA  B,2", {}, "differ only in letter case, spacing"),
+        ("id,threshold_ms\nAB,1\nAB.,2", {}, "differ only in letter case, spacing"),
     ],
 )
 def test_refusals(saved, content, options, message):
