@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field
 from hearsim.analysis.columns import cell_name, keyed, place, require
 from hearsim.base.component import Component
 from hearsim.base.errors import InputError, ParameterError, suggest
+from hearsim.base.methods import MethodsContext, listed, quoted, setting_text
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -134,6 +135,30 @@ class Analysis(Component, family="analysis"):
             for cell, part in self._split(table if rows.all() else table[rows], rest):
                 yield {name: value} | cell, part
 
+    def methods_additions(self, context: MethodsContext) -> list[str]:
+        kept = self.methods_selection(self.where)
+        return [
+            f"It used only the results for which {kept}" * bool(kept),
+            f"It pooled over {listed(map(quoted, self.pool))}" * bool(self.pool),
+        ]
+
+    def methods_selection(self, where: Where) -> str:
+        """As it follows "the results for which"."""
+        wanted = {name: own if isinstance(own, list) else [own] for name, own in where.items()}
+        return listed(
+            f"{quoted(name)} was {listed(map(setting_text, own), 'or')}"
+            for name, own in wanted.items()
+        )
+
+    def methods_outcome(self, column: str) -> str:
+        """What the Methods call a column of the `source`."""
+        usual = {
+            "threshold": "the thresholds",
+            "p_correct": "the proportions correct",
+            "correct": "correct answers",
+        }
+        return usual.get(column, f"the column {quoted(column)} of the {self.source}")
+
 
 def identifying_columns(table: DataFrame) -> list[str]:
     return [name for name in table.columns if name not in _NOT_IDENTIFYING]
@@ -185,3 +210,16 @@ class FactorialAnalysis(Analysis):
         for index, name in enumerate(self.within):
             if name in (*self.within[:index], *self.between, *self.subject, self.outcome):
                 raise ParameterError("within", f"column {name!r} is used twice")
+
+    def methods_design(self) -> str:
+        """The outcome and the factors, as they follow the name of a test."""
+        roles = [
+            f"{listed(map(quoted, names))} as {'a ' * (not names[1:])}{role}-subject "
+            f"factor{'s' * bool(names[1:])}"
+            for role, names in (("within", self.within), ("between", self.between))
+            if names
+        ]
+        unit = f", and with each {listed(map(quoted, self.subject))} as a subject"
+        return f"{self.methods_outcome(self.outcome)}, with {listed(roles)}" + unit * (
+            self.subject != ("subject",)
+        )

@@ -24,7 +24,9 @@ from hearsim.analysis.published import published
 from hearsim.analysis.rule import ThresholdRule
 from hearsim.analysis.shifts import Scale
 from hearsim.base.errors import InputError, ParameterError, inside
+from hearsim.base.methods import MethodsContext, listed, quoted, sentences
 from hearsim.base.units import Flag
+from hearsim.observers.cnn_networks import HARO
 from hearsim.periphery.audiogram_files import Label
 
 if TYPE_CHECKING:
@@ -179,6 +181,30 @@ class Compare(Analysis):
 
     def _analyse(self, table: DataFrame) -> DataFrame:
         return self.run(table)
+
+    def methods_title(self) -> str:
+        return "comparison with people"
+
+    def methods_text(self, context: MethodsContext) -> str:
+        what = self.methods_outcome("threshold" if self.source == "thresholds" else "p_correct")
+        whose = "each person's own" if self.match else "the mean of the people's"
+        errors = "ratios" if self.scale == "ratio" else "differences"
+        kept = self.methods_selection(self.human_where)
+        texts = [
+            f"a comparison of {what} with {whose}, by the RMS error and bias of their {errors} "
+            "and by their correlation",
+            f"It used only the human data for which {kept}" * bool(kept),
+            f"It averaged the human data over {listed(map(quoted, self.human_pool))}"
+            * bool(self.human_pool),
+            "It interpolated any human value that lay between two measured ones" * self.interpolate,
+        ]
+        if self.scale_to_human is not None:
+            texts.append(
+                "It also scaled accuracy by the ratio of two sigmoids, fitted to the people and "
+                f"to the listener {quoted(self.scale_to_human)}, after "
+                f"{context.cite_by_name(HARO)}"
+            )
+        return sentences(*texts)
 
 
 class Comparison(NamedTuple):

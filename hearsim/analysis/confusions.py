@@ -10,6 +10,7 @@ import numpy as np
 from hearsim.analysis.analysis import Analysis, Source, Value
 from hearsim.analysis.columns import keyed, label, levels, place, require
 from hearsim.base.errors import InputError
+from hearsim.base.methods import MethodsContext, quoted, sentences, setting_text
 from hearsim.base.units import FloatArray
 
 if TYPE_CHECKING:
@@ -120,6 +121,14 @@ class Confusions(Analysis):
 
     def _matrix(self, table: DataFrame) -> DataFrame:
         return confusion_matrix(table, target=self.target, response=self.response)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return sentences(
+            f"a confusion matrix of {quoted(self.target)} against {quoted(self.response)}, with "
+            "the information that it transmitted",
+            f"It gave each matrix's RMS difference from that for which {quoted(self.compare)} was "
+            f"{setting_text(self.reference)}" * (self.reference is not None),
+        )
 
 
 def _long(matrix: DataFrame) -> dict[str, object]:

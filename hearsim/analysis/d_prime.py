@@ -12,7 +12,9 @@ from hearsim.analysis.limits import within_possible
 from hearsim.analysis.psychometric import FittedRule
 from hearsim.analysis.rule import Threshold, Trials
 from hearsim.base.errors import InputError, ParameterError
+from hearsim.base.methods import MethodsContext, number
 from hearsim.base.units import Positive
+from hearsim.observers.energy import GREEN_SWETS
 from hearsim.procedures.detection import Detection
 from hearsim.procedures.procedure import Procedure
 
@@ -63,3 +65,10 @@ class DPrime(FittedRule):
         ends = middle + np.array([-1, 1]) * np.hypot([middle - lower, upper - middle], moved)
         lower, upper = (10**ends if log else ends).tolist()
         return within_possible(replace(result, lower=lower, upper=upper), trials)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return self.methods_fit(
+            context,
+            f"the performance that corresponds in this task to a d' of {number(self.d_prime)} "
+            f"{context.cite(GREEN_SWETS)}",
+        )

@@ -18,7 +18,9 @@ from hearsim.analysis.limits import within_possible
 from hearsim.analysis.rule import Threshold, ThresholdRule, Trials, out_of_range
 from hearsim.analysis.sigmoids import sigmoid
 from hearsim.base.errors import InputError, ParameterError
+from hearsim.base.methods import MethodsContext, number
 from hearsim.base.units import Flag, FloatArray, Number
+from hearsim.observers.neurometric import LINDAHL
 from hearsim.procedures.procedure import Procedure
 
 _RESAMPLES = 400
@@ -131,6 +133,13 @@ class EvidenceRule(ThresholdRule):
         details |= {"centre": direction * centre, "spread": direction * spread[0]}
         return Threshold("ok", direction * float(at[0]), lower, upper, details)
 
+    def methods_fit(self, context: MethodsContext, what: str) -> str:
+        """The description of a threshold from a function that is fitted to `what`."""
+        return (
+            f"the value at which a logistic function of x reached {number(self.p_correct)}, after "
+            f"{context.cite_by_name(LINDAHL)}. The function was fitted by least squares to {what}"
+        )
+
 
 def _scores(
     decided: FloatArray,
@@ -180,6 +189,13 @@ class DecisionVariable(EvidenceRule):
         weights = np.r_[scores.trials.mean(), scores.trials]
         return _Points(np.r_[scores.reference_x, scores.x], np.c_[np.zeros(len(y)), y], weights)
 
+    def methods_text(self, context: MethodsContext) -> str:
+        return self.methods_fit(
+            context,
+            "the mean evidence for the target, on a scale from 0 for the reference to 1 for the "
+            "easiest value",
+        )
+
 
 class FixedCriterion(EvidenceRule):
     """The value at which `p_correct` of the targets exceed a given criterion, on a fitted logistic
@@ -194,6 +210,11 @@ class FixedCriterion(EvidenceRule):
 
     def _points(self, scores: _Scores, rng: np.random.Generator) -> _Points:
         return _hit_rates(scores, [np.array([self.criterion])] * len(scores.x), rng)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return self.methods_fit(
+            context, f"the proportion of targets whose evidence exceeded {number(self.criterion)}"
+        )
 
 
 class IdealCriterion(EvidenceRule):
@@ -210,4 +231,12 @@ class IdealCriterion(EvidenceRule):
         midpoints = [(floor + _mean(each, rng)) / 2 for each in scores.targets]
         return _hit_rates(
             scores, midpoints if self.per_value else midpoints[-1:] * len(scores.x), rng
+        )
+
+    def methods_text(self, context: MethodsContext) -> str:
+        which = "the same value" if self.per_value else "the easiest value"
+        return self.methods_fit(
+            context,
+            "the proportion of targets whose evidence exceeded the midpoint between the mean "
+            f"evidence for the reference and that for targets at {which}",
         )

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from hearsim.base.component import Component
 from hearsim.base.errors import InputError, ParameterError
+from hearsim.base.methods import MethodsContext, amounts, listed, quoted, setting_text
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Count, Positive
 from hearsim.periphery.listener import HEALTHY, Listener
@@ -79,6 +80,17 @@ class SoundMeasure(Measure):
         """About those of the rest of `compare`."""
         return 0.0
 
+    def methods_additions(self, context: MethodsContext) -> list[str]:
+        changes = listed(
+            f"{quoted(name)} set to {setting_text(v)}" for name, v in self.clean.items()
+        )
+        return [
+            "It compared each listener's response to the stimulus with a healthy ear's response to "
+            + (f"the stimulus with {changes}" if changes else "the same stimulus"),
+            f"It was taken {self.tokens} times, each with a new draw of any noise"
+            * (self.tokens > 1),
+        ]
+
 
 class ModelAudiogram(Measure):
     """The model's own thresholds for tones, in dB SPL and relative to a healthy ear's."""
@@ -93,3 +105,9 @@ class ModelAudiogram(Measure):
                 periphery.check_audiogram(frequency_hz)
             except InputError as error:
                 raise ParameterError(("frequencies_hz", index), str(error)) from None
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return (
+            f"the model ear's own threshold for tones at {amounts(self.frequencies_hz, 'Hz')}, "
+            "in dB SPL and relative to that of a healthy ear"
+        )

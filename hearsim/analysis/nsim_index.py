@@ -9,10 +9,18 @@ from numpy.typing import ArrayLike
 from hearsim.analysis.measure import Ear, Reference
 from hearsim.analysis.nsim_stmi import Framing, PictureMeasure, checked_pictures
 from hearsim.base.errors import InputError, ParameterError, suggest
+from hearsim.base.methods import Citation, MethodsContext, amount
 from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray
 from hearsim.periphery.periphery import Periphery
 from hearsim.stimuli.sound import Sound
+
+_HINES = Citation(
+    "Hines, A.; Harte, N.",
+    2012,
+    "Speech intelligibility prediction using a neurogram similarity index measure",
+    "Speech Communication 54, 306-320",
+)
 
 Variant = Literal["hines", "wirtzfeld"]
 
@@ -101,3 +109,16 @@ class Nsim(PictureMeasure):
     def comparing_s(self, periphery: Periphery, duration_ms: float) -> float:
         channel_s = _CELL_CPU_S / self.framing.hop_ms + _BIN_CPU_S / self.framing.bin_ms
         return channel_s * len(self.cfs_hz(periphery)) * duration_ms
+
+    def methods_text(self, context: MethodsContext) -> str:
+        bin_ms, window = self.framing
+        weights = (
+            "Gaussian weights" if self.variant == "hines" else "equal weights and C3 = (0.05 L)^2"
+        )
+        return (
+            f"the neurogram similarity index {context.cite(_HINES)} of "
+            f"{self.detail.replace('_', '-')} neurograms (bins of {amount(bin_ms, 'ms')}, "
+            "smoothed by half-overlapping Hamming windows of "
+            f"{amount(bin_ms * len(window), 'ms')}), in windows of 3 channels by 3 frames with "
+            f"{weights}"
+        )

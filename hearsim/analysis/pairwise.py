@@ -13,10 +13,18 @@ from hearsim.analysis.columns import Names, as_names, keyed, label
 from hearsim.analysis.design import Design
 from hearsim.analysis.t_tests import t_test
 from hearsim.base.errors import ParameterError, suggest
+from hearsim.base.methods import Citation, MethodsContext, listed, quoted, sentences
 from hearsim.base.units import FloatArray
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+_HOLM = Citation(
+    "Holm, S.",
+    1979,
+    "A simple sequentially rejective multiple test procedure",
+    "Scandinavian Journal of Statistics 6, 65-70",
+)
 
 
 def post_hoc(
@@ -95,4 +103,23 @@ class PostHoc(FactorialAnalysis):
             within=self.within,
             between=self.between,
             by=self.by,
+        )
+
+    def methods_title(self) -> str:
+        return "post-hoc tests"
+
+    def methods_text(self, context: MethodsContext) -> str:
+        tests = [
+            f"{test} {role} subjects"
+            for test, role, names in (
+                ("paired", "within", self.within),
+                ("Welch's", "between", self.between),
+            )
+            if set(names) - set(self.by)
+        ]
+        return sentences(
+            f"a set of pairwise t tests ({listed(tests)}) of {self.methods_design()}",
+            f"It made the tests at each level of {listed(map(quoted, self.by))}" * bool(self.by),
+            "Its p values were corrected over all tests of a factor, by Bonferroni's method and by "
+            f"that of {context.cite_by_name(_HOLM)}",
         )

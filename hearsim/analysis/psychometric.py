@@ -17,9 +17,11 @@ from hearsim.analysis.rule import Status, Threshold, ThresholdRule, Trials, out_
 from hearsim.analysis.sigmoids import Curve, Shape
 from hearsim.base.component import split_unit
 from hearsim.base.errors import InputError, ParameterError
+from hearsim.base.methods import MethodsContext, percent, sentences
 from hearsim.base.units import FloatArray, Fraction
+from hearsim.procedures.detection import Detection
 from hearsim.procedures.procedure import Procedure
-from hearsim.procedures.track import Direction
+from hearsim.procedures.track import AdaptiveTrack, Direction
 
 _TWO_DOWN_ONE_UP = 0.707
 _FITTED_VALUES = 128
@@ -197,6 +199,44 @@ class FittedRule(ThresholdRule):
         details = _parameters(fit, axis) | goodness | ({"p_fit": p_fit} if df else {})
         return Threshold("ok", axis.value(position), lower, upper, details)
 
+    def methods_fit(self, context: MethodsContext, criterion: str) -> str:
+        """The description of a threshold at which the function reached `criterion`."""
+        procedure = context.procedure
+        has_negative = any(-math.inf < each < 0 for each in procedure.track.known_values())
+        in_db, reference = context.variable_unit.startswith("dB"), procedure.reference_value
+        stays_positive = (
+            procedure.direction == "higher" and reference is not None and reference >= 0
+        )
+        axis = "the logarithm of x"
+        if self.axis == "linear" or (self.axis == "auto" and (in_db or has_negative)):
+            axis = "x"
+        elif (
+            self.axis == "auto"
+            and isinstance(procedure.track, AdaptiveTrack)
+            and not stays_positive
+        ):
+            axis += " (or in x itself, if a track reached negative values)"
+        floor = f"fixed at chance ({percent(round(procedure.chance, 3))})"
+        if isinstance(procedure, Detection):
+            floor = "estimated with the help of the false alarms"
+        elif self.asymptotes == "free":
+            floor = "estimated"
+        ceiling = "estimated" if self.lapse is None else f"fixed at {percent(1 - self.lapse)}"
+        asymptotes = f"its lower asymptote {floor} and its upper asymptote {ceiling}"
+        if floor == ceiling:
+            asymptotes = "both asymptotes estimated"
+        shape = {
+            "logistic": "logistic",
+            "gaussian": "a cumulative Gaussian",
+            "weibull": "a Gumbel (log-Weibull) function",
+        }[self.shape]
+        return sentences(
+            "the value at which a psychometric function, fitted to all trials of a cell, reached "
+            f"{criterion}",
+            f"The function was {shape} in {axis}, with {asymptotes}",
+            "The fit was Bayesian, and gave the posterior median with a 95 % interval",
+        )
+
 
 class Psychometric(FittedRule):
     """Fits a psychometric function and gives the value at which it reaches `p_correct`.
@@ -232,6 +272,13 @@ class Psychometric(FittedRule):
             raise ParameterError(
                 "p_correct", f"{target:g} must be below the ceiling, {self._ceiling:g}"
             )
+
+    def methods_text(self, context: MethodsContext) -> str:
+        share = percent(self._target(context.procedure.guess_rate))
+        has_catch = isinstance(context.procedure, Detection)
+        return self.methods_fit(
+            context, f"a hit rate of {share}" if has_catch else f"{share} correct"
+        )
 
 
 def _parameters(fit: Fit, axis: _Axis) -> dict[str, float]:

@@ -36,3 +36,9 @@ def published(name: str) -> Dataset:
     conditions = [column for column in cell if column != entry["variable"]]
     source = {"citation": entry["citation"], "caveat": entry["caveat"]}
     return Dataset(name, holds, entry["variable"], conditions, rows, **source)
+
+
+def cited_as(citation: str) -> str:
+    """How a text cites a dataset: by author and year if it is bundled, or else as it was given."""
+    bundled = {entry["citation"]: entry["cited_as"] for entry in catalogue().values()}
+    return str(bundled.get(citation, citation.rstrip(". ")))

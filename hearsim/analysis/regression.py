@@ -12,6 +12,7 @@ from pydantic import Field
 from hearsim.analysis.analysis import Analysis, Columns, Source, Value
 from hearsim.analysis.columns import Names, as_names, label, levels, numbers, place, require
 from hearsim.base.errors import InputError, ParameterError, suggest
+from hearsim.base.methods import MethodsContext, listed, quoted, sentences, setting_text
 from hearsim.base.units import FloatArray
 
 if TYPE_CHECKING:
@@ -202,4 +203,20 @@ class LogisticRegression(Analysis):
             interactions=self.interactions,
             categorical=[*self.categorical, *({"subject"} & set(self.predictors))],
             reference=self.reference,
+        )
+
+    def methods_text(self, context: MethodsContext) -> str:
+        terms = [*map(quoted, self.predictors)]
+        terms += [
+            f"the interaction of {' with '.join(map(quoted, names))}" for names in self.interactions
+        ]
+        bases = listed(
+            f"{setting_text(level)} for {quoted(name)}" for name, level in self.reference.items()
+        )
+        return sentences(
+            f"a logistic regression of {self.methods_outcome(self.outcome)} on {listed(terms)}, by "
+            "maximum likelihood with Wald tests, and with trials taken as independent",
+            f"It treated {listed(map(quoted, self.categorical))} as categorical"
+            * bool(self.categorical),
+            f"Its reference level was {bases}" * bool(bases),
         )

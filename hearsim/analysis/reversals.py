@@ -15,6 +15,7 @@ from hearsim.analysis.paths import converges_on, paths_of
 from hearsim.analysis.reversal_error import half_width
 from hearsim.analysis.rule import Status, Threshold, ThresholdRule, Trials
 from hearsim.base.errors import InputError, ParameterError
+from hearsim.base.methods import MethodsContext, amount, counted
 from hearsim.base.units import Count
 from hearsim.procedures.procedure import Procedure
 from hearsim.procedures.staircase import Staircase
@@ -92,3 +93,16 @@ class Reversals(ThresholdRule):
     def _count(self, track: Staircase) -> int:
         settled = track.reversals - max(track.changes, default=1)
         return self.last or max(settled - settled % 2, 2)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        track = self._staircase(context.procedure)
+        mean = "geometric mean" if track.multiplicative else "mean"
+        origin = track.scale(context.procedure.terrain()).origin
+        return (
+            f"the {mean} of x at the last {counted(self._count(track), 'reversal')} of "
+            + ("all staircases of a cell" if track.repeats > 1 else "the staircase")
+            + f", taken on its distance from {amount(origin or 0, context.variable_unit)}"
+            * bool(origin)
+            + f", which estimates the value for {track.methods_target(context)}"
+            + ". Its 95 % interval followed from the answers and from the scatter of the reversals"
+        )

@@ -14,6 +14,7 @@ from hearsim.analysis.columns import Names, as_names, keyed, label, place
 from hearsim.analysis.design import Design
 from hearsim.analysis.t_tests import t_test
 from hearsim.base.errors import InputError
+from hearsim.base.methods import MethodsContext, quoted, setting_text
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -130,4 +131,21 @@ class ThresholdShift(Analysis):
             outcome=self.outcome,
             subject=self.subject,
             scale=self.scale,
+        )
+
+    def methods_text(self, context: MethodsContext) -> str:
+        relation = "ratios" if self.scale == "ratio" else "differences"
+        others = "listener" if self.compare == "listener" else f"value of {quoted(self.compare)}"
+        interval = (
+            "paired t tests over subjects or, where there was only one, from the two thresholds' "
+            "own intervals"
+        )
+        if self.subject == ("subject",) and context.subjects == 1:
+            interval = "the two thresholds' own intervals"
+        elif self.subject == ("subject",) and "subject" not in self.where:
+            interval = "paired t tests over subjects"
+        return (
+            f"a comparison of {self.methods_outcome(self.outcome)} of each other {others} with "
+            f"those of {setting_text(self.reference)}, as {relation}, with 95 % intervals from "
+            f"{interval}"
         )

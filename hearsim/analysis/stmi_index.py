@@ -11,10 +11,18 @@ from hearsim.analysis.measure import Ear, Reference
 from hearsim.analysis.nsim_stmi import Framing, PictureMeasure, checked_pictures
 from hearsim.analysis.stmi_cortex import RATES_HZ, SCALES_PER_OCTAVE, cortex
 from hearsim.base.errors import InputError, ParameterError
+from hearsim.base.methods import Citation, MethodsContext
 from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray, Number
 from hearsim.periphery.periphery import Periphery
 from hearsim.stimuli.sound import Sound
+
+_ELHILALI = Citation(
+    "Elhilali, M.; Chi, T.; Shamma, S. A.",
+    2003,
+    "A spectro-temporal modulation index (STMI) for assessment of speech intelligibility",
+    "Speech Communication 41, 331-348",
+)
 
 _FRAMING = Framing(8.0, np.ones(2))
 _SHORTEST_MS = 128.0  # about a period of the middle rate
@@ -133,6 +141,14 @@ class Stmi(PictureMeasure):
         cells = len(_even_octaves(cfs_hz)) * duration_ms / _FRAMING.hop_ms
         scales = len(_scales(cfs_hz, self.highest_scale_per_octave))
         return _CELL_CPU_S * cells * scales
+
+    def methods_text(self, context: MethodsContext) -> str:
+        highest = SCALES_PER_OCTAVE[1.02 * self.highest_scale_per_octave >= SCALES_PER_OCTAVE][-1]
+        return (
+            f"the spectro-temporal modulation index {context.cite(_ELHILALI)}, for rates from 2 "
+            f"to 32 Hz and scales from 0.25 to {highest:.2g} cycles per octave, after subtraction "
+            "of the modulations in the response to the same sound with random phases"
+        )
 
 
 def _scales(cfs_hz: FloatArray, highest: float) -> FloatArray:

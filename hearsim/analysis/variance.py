@@ -11,10 +11,18 @@ import numpy as np
 from hearsim.analysis.analysis import FactorialAnalysis
 from hearsim.analysis.columns import Names
 from hearsim.analysis.design import NO_VARIANCE, Design
+from hearsim.base.methods import Citation, MethodsContext
 from hearsim.base.units import FloatArray
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+_GREENHOUSE = Citation(
+    "Greenhouse, S. W.; Geisser, S.",
+    1959,
+    "On methods in the analysis of profile data",
+    "Psychometrika 24, 95-112",
+)
 
 Effect = tuple[str, ...]
 
@@ -121,3 +129,15 @@ class Anova(FactorialAnalysis):
             within=self.within,
             between=self.between,
         )
+
+    def methods_title(self) -> str:
+        return "ANOVA"
+
+    def methods_text(self, context: MethodsContext) -> str:
+        text = (
+            "a full factorial analysis of variance (type III sums of squares) of "
+            f"{self.methods_design()}"
+        )
+        if self.within:
+            text += f". Its corrected p values followed {context.cite_by_name(_GREENHOUSE)}"
+        return text

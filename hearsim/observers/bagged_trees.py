@@ -6,9 +6,12 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from hearsim.base.methods import Citation, MethodsContext, counted
 from hearsim.base.units import Count, FloatArray, IntArray
 from hearsim.observers.classifier import Classifier, Price, Rows
 from hearsim.observers.observer import Memory
+
+_BREIMAN = Citation("Breiman, L.", 2001, "Random forests", "Machine Learning 45, 5-32")
 
 _LEAF = -1
 
@@ -74,3 +77,20 @@ class BaggedTrees(Classifier):
         sorting = rows * math.log2(rows + 1) * math.log2(nodes + 1) * self._candidates(values)
         node_bytes = 96 + 16 * len(class_rows)
         return Price(self.trees * (1e-3 + 5e-9 * sorting), self.trees * nodes * node_bytes)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        size = (
+            f"to at most {counted(self.max_splits, 'split')}"
+            if self.max_splits
+            else "until its leaves were pure"
+        )
+        drawn = (
+            f"up to {self.values_per_split}"
+            if self.values_per_split
+            else "the square root of the number"
+        )
+        return (
+            f"a random forest {context.cite(_BREIMAN)} of {counted(self.trees, 'tree')}, each "
+            f"grown on a bootstrap sample {size}, with {drawn} of input values as random "
+            "candidates for each split"
+        )

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearsim.base.errors import InputError, ParameterError
+from hearsim.base.methods import MethodsContext
 from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray, IntArray, Positive
 from hearsim.observers.learner import with_bins
@@ -159,6 +160,19 @@ class Classifier(TrainedObserver, WindowedObserver):
             block = part.T if self.framewise else with_bins(part, bins).reshape(1, -1)
             rows[filled : (filled := filled + len(block))] = block
         return rows, labels, layout
+
+    def methods_additions(self, context: MethodsContext) -> list[str]:
+        inputs = {
+            "segments": f"the means of {_SEGMENTS} equally long segments of the response",
+            "frame": "each time bin of the response by itself",
+            "mean": "the response's mean over time",
+            "whole": "the whole response as one vector",
+        }[self.input]
+        return [
+            f"It classified {inputs}, with each value standardised by its mean and standard "
+            "deviation in training",
+            *super().methods_additions(context),
+        ]
 
 
 def _segment_means(part: NDArray[Any]) -> FloatArray:

@@ -13,6 +13,18 @@ from pydantic import Field, model_validator
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.extras import require
 from hearsim.base.files import FilePath
+from hearsim.base.methods import (
+    Citation,
+    MethodsContext,
+    amount,
+    amounts,
+    counted,
+    listed,
+    number,
+    percent,
+    quoted,
+    sentences,
+)
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Count, Flag, FloatArray, Fraction, NonNegative, Positive
 from hearsim.observers import cnn_memory
@@ -24,6 +36,19 @@ from hearsim.observers.window import WindowedObserver
 from hearsim.periphery.layout import Layout
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Periphery
+
+_ADAM = Citation(
+    "Kingma, D. P.; Ba, J. L.",
+    2015,
+    "Adam: a method for stochastic optimization",
+    "International Conference on Learning Representations",
+)
+_ADAMW = Citation(
+    "Loshchilov, I.; Hutter, F.",
+    2019,
+    "Decoupled weight decay regularization",
+    "International Conference on Learning Representations",
+)
 
 _BelowOne = Annotated[Fraction, Field(lt=1)]
 _Epochs = Annotated[NonNegative, Field(le=100_000)]
@@ -268,3 +293,58 @@ class Cnn(TrainedObserver, WindowedObserver):
         steps_s += trained / self.batch_size * 2e-9 * size.weights
         speed = 0.8 if self.precision == "bfloat16" else 1.0
         return steps_s + read * (reading_s + forward_s) + trained * forward_s * (3 * speed - 1)
+
+    def methods_window_end(self) -> str:
+        return ""
+
+    def methods_text(self, context: MethodsContext) -> str:
+        scaling = {
+            "none": "was not normalised",
+            "input": "was normalised to zero mean and unit variance for each sound",
+            "training": "was standardised by each channel's mean and standard deviation in the "
+            "first training set",
+        }[self.normalisation]
+        types = (
+            "summed any fibre types" if self.fibre_types == "summed" else "kept fibre types apart"
+        )
+        step = f", held one channel in {self.channel_step}," * (self.channel_step > 1)
+        return sentences(
+            "a neural network",
+            f"Its architecture was {context.describe(self.network)}",
+            f"Its input {types}{step} and {scaling}",
+            f"Its weights were loaded from {quoted(self.weights.path.name)}"
+            if self.weights
+            else "",
+            self.methods_training(context) if self.needs_examples else "",
+        )
+
+    def methods_training(self, context: MethodsContext) -> str:
+        """Sentences on the optimisation."""
+        is_decoupled = self.optimiser == "adamw" and bool(self.weight_decay)
+        name = f"AdamW {context.cite(_ADAMW)}" if is_decoupled else f"Adam {context.cite(_ADAM)}"
+        settings = [
+            f"a learning rate of {number(self.learning_rate)}",
+            f"batches of {self.batch_size}",
+            "a weight decay of "
+            f"{number(self.weight_decay)}{' (not on biases)' * (not self.decay_biases)}"
+            * bool(self.weight_decay),
+            f"betas of {amounts(self.betas)}" * (self.betas != (0.9, 0.999)),
+            f"an epsilon of {number(self.epsilon)}" * (self.epsilon != 1e-8),
+            "bfloat16 convolutions" * (self.precision == "bfloat16"),
+        ]
+        stopping = (
+            f"It stopped early after {counted(self.patience or 0, 'epoch')} without a lower "
+            "validation loss, and went back to the weights with the lowest"
+        )
+        return sentences(
+            f"It minimised cross-entropy with {name} for {'up to ' * bool(self.patience)}"
+            f"{counted(self.epoch_count, 'epoch')}, with {listed(settings)}",
+            "It adapted only its last layer" * (self.adapt == "last"),
+            f"It set about {percent(self.validation)} of the training set aside for validation"
+            * bool(self.validation),
+            stopping * bool(self.patience),
+            "Its time window was delayed in training by a random time of up to "
+            f"{amount(self.jitter_ms, 'ms')}" * bool(self.jitter_ms),
+            f"It was tested with the weights that it had at epoch {number(self.test_epoch or 0)}"
+            * (self.test_epoch is not None),
+        )

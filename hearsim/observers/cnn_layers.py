@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self
 from pydantic import Field
 
 from hearsim.base.component import Component
+from hearsim.base.methods import MethodsContext, counted, number, percent
 from hearsim.base.units import Count, Fraction, Positive
 
 if TYPE_CHECKING:
@@ -58,6 +59,9 @@ class _Sliding(Layer):
             return None
         return self.stride[0], self.model_copy(update={"stride": (1, self.stride[1])})
 
+    def methods_window(self) -> str:
+        return "{} by {}, stride {} by {}".format(*self.kernel, *self.stride)
+
 
 class Convolution(_Sliding):
     """A convolution with biases, followed by ReLU."""
@@ -78,6 +82,12 @@ class Convolution(_Sliding):
         inputs, outputs = shape[0] * math.prod(self.kernel), math.prod(self.output(shape))
         return Size(inputs * outputs, outputs, inputs * self.filters)
 
+    def methods_text(self, context: MethodsContext) -> str:
+        return (
+            f"a convolution with ReLU ({counted(self.filters, 'filter')} of "
+            f"{self.methods_window()})"
+        )
+
 
 class Pooling(_Sliding):
     """The mean or the maximum in a sliding window."""
@@ -90,6 +100,9 @@ class Pooling(_Sliding):
         from hearsim.observers.cnn_modules import Pool
 
         return Pool(self.kernel, self.stride, self.take == "max")
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return f"{self.take} pooling ({self.methods_window()})"
 
 
 class ResponseNorm(Layer):
@@ -104,6 +117,9 @@ class ResponseNorm(Layer):
         from hearsim.observers.cnn_modules import RectifiedNorm
 
         return RectifiedNorm(self.alpha)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return f"local response normalisation (alpha {number(self.alpha)})"
 
 
 class Dense(Layer):
@@ -128,6 +144,9 @@ class Dense(Layer):
     def unstrided(self) -> None:
         return None
 
+    def methods_text(self, context: MethodsContext) -> str:
+        return f"a dense layer with ReLU ({counted(self.units, 'unit')})"
+
 
 class Dropout(Layer):
     """Silences random units during training."""
@@ -140,3 +159,6 @@ class Dropout(Layer):
         from torch import nn
 
         return nn.Dropout(self.share)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return f"dropout ({percent(self.share)})"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field
 
 from hearsim.base.component import Component
+from hearsim.base.methods import Citation, MethodsContext, amounts, listed
 from hearsim.base.units import Count, Flag, Positive
 from hearsim.observers.cnn_layers import (
     Convolution,
@@ -18,9 +19,17 @@ from hearsim.observers.cnn_layers import (
     Shape,
     Size,
 )
+from hearsim.observers.neurometric import LINDAHL
 
 if TYPE_CHECKING:
     from torch import nn
+
+HARO = Citation(
+    "Haro, S.; Smalt, C. J.; Ciccarelli, G. A.; Quatieri, T. F.",
+    2020,
+    "Deep neural network model of hearing-impaired speech-in-noise perception",
+    "Frontiers in Neuroscience 14, 588448",
+)
 
 
 class Network(Component, family="network"):
@@ -95,6 +104,15 @@ class LayeredNetwork(Network):
         size = self.size(shape)
         return max(1, max(16_000_000, 8 * size.weights) // max(size.activations, 1))
 
+    def methods_sizes(self) -> str:
+        """The widths of the convolutions and the dense layers."""
+        filters = [each.filters for each in self.sequence() if isinstance(each, Convolution)]
+        units = [each.units for each in self.sequence() if isinstance(each, Dense)]
+        return (
+            f"convolutions of {amounts(filters)} filters, and then "
+            f"{'dense layers' if units[1:] else 'a dense layer'} of {amounts(units)} units"
+        )
+
 
 class Layers(LayeredNetwork):
     """A network of your own layers."""
@@ -112,6 +130,17 @@ class Layers(LayeredNetwork):
     @property
     def starts_as(self) -> Literal["he", "xavier"]:
         return self.initialisation
+
+    def methods_text(self, context: MethodsContext) -> str:
+        if not self.layers:
+            return "an output layer alone, which made it a linear classifier"
+        texts = [context.describe(layer) for layer in self.layers]
+        layers = listed("a layer " * text.startswith("of ") + text for text in texts)
+        return (
+            f"a sequence of {layers} before the output layer, with "
+            f"{self.initialisation.capitalize()} initialisation and with windows given as "
+            "channels by time bins"
+        )
 
 
 # Lindahl's Table 1: the kernels of the five blocks, the strides of the first two, the pooling
@@ -157,6 +186,14 @@ class LindahlNetwork(LayeredNetwork):
     def starts_as(self) -> Literal["xavier"]:
         return "xavier"
 
+    def methods_text(self, context: MethodsContext) -> str:
+        return (
+            f"variant {self.variant} of the gap detector of {context.cite_by_name(LINDAHL)}, with "
+            + self.methods_sizes()
+            + ", and with pooling over three channels as well as three time bins"
+            * self.pool_channels
+        )
+
 
 class HaroNetwork(LayeredNetwork):
     """Haro's digit recogniser: five convolutions with max pooling after the first, second and
@@ -182,3 +219,9 @@ class HaroNetwork(LayeredNetwork):
             pooling,
             *(Dense(units=count) for count in units),
         ]
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return (
+            f"modelled on the digit recogniser of {context.cite_by_name(HARO)}, with "
+            f"{self.methods_sizes()}"
+        )

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import Citation, MethodsContext, number, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray, NonNegative, Positive
 from hearsim.observers.activity import check_rates, rates
@@ -15,6 +16,19 @@ from hearsim.observers.learner import LearningObserver, Pairs, added, with_bins
 from hearsim.observers.observer import Memory, Practice
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Periphery
+
+HAMACHER = Citation(
+    "Hamacher, V.",
+    2004,
+    "Signalverarbeitungsmodelle des elektrisch stimulierten Gehörs",
+    "PhD thesis, RWTH Aachen",
+)
+MARTENS = Citation(
+    "Martens, S. S. M.; Briaire, J. J.; Frijns, J. H. M.",
+    2026,
+    "Incorporating softmax in psychophysical detection models for normal and electric hearing",
+    "MethodsX 16, 103807",
+)
 
 _T = TypeVar("_T")
 _FEWEST_BINS = 4
@@ -116,6 +130,21 @@ class CorrelatingObserver(LearningObserver):
             return np.array([along, across, defined]), memory
 
         return _once(response, (id(memory), self.window_ms), compute)[0].T
+
+    def methods_correlations(self, context: MethodsContext) -> str:
+        """Sentences on all that comes before the decision."""
+        noise = (
+            f"It added Gaussian noise with {number(self.relative_noise)} times the standard "
+            "deviation of the reference's representation"
+        )
+        return sentences(
+            "It summed the response within critical bands, and passed it through the "
+            f"forward-masking stage of {context.cite_by_name(HAMACHER)} to give an internal "
+            "representation",
+            noise * bool(self.relative_noise),
+            "It subtracted the remembered reference, and correlated the rest in each band with the "
+            "remembered difference between target and reference",
+        )
 
 
 def _centred(bands: FloatArray) -> FloatArray:

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.files import FilePath
 from hearsim.base.hashing import digest
+from hearsim.base.methods import MethodsContext, quoted, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Index, Positive
 from hearsim.observers import general_weights
@@ -123,6 +124,18 @@ class General(LearningObserver):
         learned = Attention(*(memory[name] for name in Attention._fields))
         each = (joined(maps, memory["widths"].tolist()) for maps in heard)
         return [float(learned.scores(np, np.where(np.isnan(c), learned.mean, c))) for c in each]
+
+    def methods_text(self, context: MethodsContext) -> str:
+        origin = "that had been trained once, on synthetic odd-one-out trials through a normal ear"
+        if self.weights:
+            origin = f"with the pretrained weights in {quoted(self.weights.path.name)}"
+        return sentences(
+            f"hearsim's general observer, a convolutional network {origin}",
+            "Its weights stayed fixed, and practice only set where in the response it attended"
+            if self.pairs
+            else "Its weights stayed fixed, and it judged without practice which interval was the "
+            "odd one",
+        )
 
 
 def _rows(response: Neurogram) -> Rows:

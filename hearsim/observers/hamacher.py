@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from hearsim.base.methods import MethodsContext, sentences
 from hearsim.base.seeds import Seed
-from hearsim.observers.correlation import CorrelatingObserver
+from hearsim.observers.correlation import MARTENS, CorrelatingObserver
 from hearsim.observers.learner import PracticeValue
 from hearsim.observers.observer import Memory
 from hearsim.periphery.neurogram import Neurogram
@@ -28,3 +29,11 @@ class Hamacher(CorrelatingObserver):
         correlations = self.correlations(responses, memory, seed)
         best = correlations == correlations.max(axis=0)
         return list(map(float, (best / best.sum(axis=0)).sum(axis=1).round(9)))  # ties stay ties
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return sentences(
+            f"Hamacher's detector, as {context.cite_by_name(MARTENS)} give it",
+            self.methods_correlations(context),
+            "Its evidence for an interval was the number of bands in which that interval had the "
+            "largest correlation",
+        )

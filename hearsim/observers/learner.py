@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Discriminator, Field, Tag
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import MethodsContext, amount, counted
 from hearsim.base.units import Count, Number
 from hearsim.observers.observer import USUAL_PAIRS
 from hearsim.observers.window import WindowedObserver
@@ -59,6 +60,20 @@ class LearningObserver(WindowedObserver):
         if self.learn_at == "easiest":
             return easiest()
         return value if self.learn_at == "current" else self.learn_at
+
+    def methods_additions(self, context: MethodsContext) -> list[str]:
+        value, practice = "", ""
+        if context.procedure.variable and self.pairs:
+            value = ", anew for each value of x"
+            if self.learn_at != "current":
+                at = self.practice_value(0.0, context.procedure.easiest)
+                value = f", with x at {amount(at, context.variable_unit)}"
+        if self.pairs:
+            practice = (
+                f"It practised before the test on {counted(self.pairs, 'pair')} of target and "
+                f"reference{value}"
+            )
+        return [practice, *super().methods_additions(context)]
 
 
 def with_bins(array: NDArray[Any], bins: int) -> NDArray[Any]:

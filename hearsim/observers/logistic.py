@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import MethodsContext, number
 from hearsim.base.units import FloatArray, IntArray, Number
 from hearsim.observers.classifier import Classifier, Price, Rows
 from hearsim.observers.observer import Memory
@@ -56,3 +57,12 @@ class Logistic(Classifier):
         cells, classes = float(class_rows.sum()) * values, len(class_rows)
         # L-BFGS keeps ten pairs of vectors as long as the weights.
         return Price(0.01 + 1e-7 * cells * (4 + classes), 8 * cells + 240 * classes * values)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        penalty = (
+            f"of {number(self.penalty)}" if self.penalty else "equal to the number of input values"
+        )
+        return (
+            "a logistic-regression classifier with equal class weights and a ridge (L2) penalty "
+            f"{penalty}"
+        )

@@ -5,11 +5,20 @@ from typing import Literal
 import numpy as np
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import Citation, MethodsContext, amount
 from hearsim.base.units import Flag, Positive
 from hearsim.observers.observer import Memory, ScoringObserver
 from hearsim.observers.window import WindowedObserver
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Periphery
+
+LINDAHL = Citation(
+    "Lindahl, J. C. T.; Epp, B.; Kim, H.; Encina-Llamas, G.",
+    "n.d.",
+    "Simulating perceptual tasks with deep neural networks to improve diagnostics of hearing "
+    "impairment",
+    "Manuscript",
+)
 
 
 class Neurometric(WindowedObserver, ScoringObserver):
@@ -67,3 +76,18 @@ class Neurometric(WindowedObserver, ScoringObserver):
             return response.whole_bins
         fewest = round(self.smoothing_ms / response.bin_ms) + 2
         return min(response.whole_bins, max(response.driven_bins, fewest))
+
+    def methods_window_end(self) -> str:
+        return ""
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return (
+            f"the neurometric gap detector of {context.cite_by_name(LINDAHL)}, which summed the "
+            "response over all channels, smoothed it with a moving average of "
+            f"{amount(self.smoothing_ms, 'ms')}, and took the difference between its largest and "
+            "its smallest slope. It "
+            + ("counted" if self.counts_offset else "ignored")
+            + " a fall at the sound's end"
+            + ", unless its window passed that end"
+            * (not self.counts_offset and bool(self.window_ms))
+        )

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearsim.base.component import Component
+from hearsim.base.methods import MethodsContext, number, percent
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Fraction, NonNegative, Positive
 from hearsim.periphery.neurogram import Neurogram
@@ -52,6 +53,15 @@ class Observer(Component, family="observer"):
             return list(map(float, noisy + noise))
         weights = noisy * np.exp(np.maximum(noise - noise.max(), -700))
         return list(map(float, weights / weights.sum()))
+
+    def methods_additions(self, context: MethodsContext) -> list[str]:
+        what = "the logarithm of its evidence" if self.gives == "probabilities" else "its evidence"
+        return [
+            f"It had internal noise: a Gaussian value with a standard deviation of "
+            f"{number(self.internal_noise)} was added to {what} for each alternative"
+            * bool(self.internal_noise),
+            f"It guessed at random on {percent(self.lapse_rate)} of trials" * bool(self.lapse_rate),
+        ]
 
 
 class InformedObserver(Observer):
@@ -107,6 +117,13 @@ class ListeningObserver(Observer):
         """This observer, without what only its decisions depend on."""
         fields = type(self).model_fields
         return self.model_copy(update={key: fields[key].default for key in self.decision_keys})
+
+    def methods_input(self, context: MethodsContext) -> str:
+        """What it gets of the ear's response, as it follows "It received"."""
+        return f"the response {context.periphery.methods_bins(self.bin_ms)}"
+
+    def methods_additions(self, context: MethodsContext) -> list[str]:
+        return [f"It received {self.methods_input(context)}", *super().methods_additions(context)]
 
 
 class ScoringObserver(ListeningObserver):

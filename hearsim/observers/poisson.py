@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hearsim.base.methods import Citation, MethodsContext, sentences
 from hearsim.base.units import Flag, Positive
 from hearsim.observers.activity import check_rates, rates
 from hearsim.observers.averaging import Average
@@ -13,6 +14,14 @@ from hearsim.observers.learner import LearningObserver, added, weighted_sum
 from hearsim.observers.observer import Memory, Practice, ScoringObserver
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Periphery
+
+_HEINZ = Citation(
+    "Heinz, M. G.; Colburn, H. S.; Carney, L. H.",
+    2001,
+    "Evaluating auditory performance limits: I. One-parameter discrimination using a "
+    "computational model for the auditory nerve",
+    "Neural Computation 13, 2273-2316",
+)
 
 _PRIOR_SPIKES = 0.5
 """Jeffreys's prior: a cell that never fired in practice is unlikely to fire, but it may."""
@@ -58,6 +67,15 @@ class PoissonObserver(LearningObserver, ScoringObserver):
     def score(self, response: Neurogram, memory: Memory) -> float:
         return weighted_sum(self._counts(response), memory["weights"]) + float(memory["offset"])
 
+    def methods_ideal(self, context: MethodsContext, name: str, counts: str) -> str:
+        return sentences(
+            f"the ideal {name} observer of independent Poisson spikes {context.cite(_HEINZ)}",
+            f"Its evidence was the log likelihood ratio of target to reference for {counts}, with "
+            "expected counts that were estimated in practice"
+            + ", divided by its standard deviation for the reference"
+            * self.standardised,
+        )
+
 
 class RatePlace(PoissonObserver):
     """The ideal Poisson observer of each channel's and fibre type's spike count, without timing.
@@ -69,6 +87,10 @@ class RatePlace(PoissonObserver):
 
     def _cells(self, activity: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(activity.sum(axis=-1, keepdims=True, dtype=np.float64))
+
+    def methods_text(self, context: MethodsContext) -> str:
+        counts = "the spike count of each channel and fibre type, summed over time"
+        return self.methods_ideal(context, "rate-place", counts)
 
 
 class AllInformation(PoissonObserver):
@@ -87,3 +109,7 @@ class AllInformation(PoissonObserver):
 
     def _cells(self, activity: NDArray[Any]) -> NDArray[Any]:
         return activity
+
+    def methods_text(self, context: MethodsContext) -> str:
+        counts = "the spike count of each channel, fibre type and time bin"
+        return self.methods_ideal(context, "all-information", counts)

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import MethodsContext, amount, number
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Number, Positive
 from hearsim.observers.observer import InformedObserver
@@ -52,3 +53,17 @@ class Simulated(InformedObserver):
         if self.axis == "log" and self.threshold <= 0:
             raise ParameterError("threshold", "must be above 0 on a log axis")
         return self
+
+    def methods_text(self, context: MethodsContext) -> str:
+        text = (
+            "a simulated listener, who did not hear the sounds but detected the target with a "
+            "probability"
+        )
+        if not context.procedure.variable:
+            return f"{text} of one half, and otherwise guessed"
+        axis = "the natural logarithm of x" if self.axis == "log" else "x"
+        return (
+            f"{text} that was a {self.direction} logistic function of {axis}, with its midpoint "
+            f"at x = {amount(self.threshold, context.variable_unit)} and a scale parameter of "
+            f"{number(self.spread)}, and otherwise guessed"
+        )

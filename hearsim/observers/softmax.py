@@ -5,9 +5,10 @@ from typing import Literal
 
 import numpy as np
 
+from hearsim.base.methods import MethodsContext, number, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Positive
-from hearsim.observers.correlation import CorrelatingObserver
+from hearsim.observers.correlation import MARTENS, CorrelatingObserver
 from hearsim.observers.observer import Memory
 from hearsim.periphery.neurogram import Neurogram
 
@@ -30,3 +31,12 @@ class Softmax(CorrelatingObserver):
         correlations = self.correlations(responses, memory, seed)
         weights = np.exp((correlations - correlations.max(axis=0)) / self.temperature)
         return list(map(float, (weights / weights.sum(axis=0)).mean(axis=1)))
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return sentences(
+            f"the softmax detector of {context.cite_by_name(MARTENS)}",
+            self.methods_correlations(context),
+            "It turned each band's correlations into probabilities by a softmax with a "
+            f"temperature of {number(self.temperature)}, and drew its answer from their mean over "
+            "the bands",
+        )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import MethodsContext, number
 from hearsim.base.units import FloatArray, IntArray, Number
 from hearsim.observers.classifier import Classifier, Price, Rows
 from hearsim.observers.observer import Memory
@@ -140,6 +141,16 @@ class Svm(Classifier):
         squares = (classes - 2) * np.square(class_rows).sum() + rows**2  # of all pairs' sizes
         cpu_s = calls_s + squares * (1.5e-8 + 1.5e-11 * values)
         return Price(cpu_s, 8 * largest * (largest + values) + 16 * pairs * rows)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        scale = "the square root of the number of input values"
+        if self.kernel_scale:
+            scale = number(self.kernel_scale)
+        return (
+            "a support-vector classifier with one machine for each pair of classes, a "
+            f"{self.kernel} kernel, a box constraint of {number(self.box_constraint)} and a "
+            f"kernel scale of {scale}"
+        )
 
 
 def _pairs(labels: IntArray) -> Iterator[tuple[IntArray, NDArray[np.bool_]]]:

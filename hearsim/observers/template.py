@@ -6,14 +6,31 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hearsim.base.methods import Citation, MethodsContext, number
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Positive
 from hearsim.observers.averaging import Average
+from hearsim.observers.energy import GREEN_SWETS
 from hearsim.observers.learner import LearningObserver, added, weighted_sum
 from hearsim.observers.modulation_filters import efficiency, filtered
 from hearsim.observers.observer import Memory, Practice, ScoringObserver
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Periphery
+from hearsim.periphery.waveform import Waveform
+
+_DAU = Citation(
+    "Dau, T.; Kollmeier, B.; Kohlrausch, A.",
+    1997,
+    "Modeling auditory processing of amplitude modulation. I. Detection and masking with "
+    "narrow-band carriers",
+    "Journal of the Acoustical Society of America 102, 2892-2905",
+)
+_EWERT = Citation(
+    "Ewert, S. D.; Dau, T.",
+    2000,
+    "Characterizing frequency selectivity for envelope fluctuations",
+    "Journal of the Acoustical Society of America 108, 1181-1196",
+)
 
 # The references of practice that are kept to measure their noise: all that fit, or the fewest.
 _KEPT_BYTES, _FEWEST_KEPT = 200_000_000, 16
@@ -71,3 +88,18 @@ class Template(LearningObserver, ScoringObserver):
     def evidence(self, responses: Sequence[Neurogram], memory: Memory, seed: Seed) -> list[float]:
         noise = memory.get("noise_sd", 0) * seed.generator().standard_normal(len(responses))
         return list(map(float, super().evidence(responses, memory, seed) + noise))
+
+    def methods_text(self, context: MethodsContext) -> str:
+        text = (
+            f"a matched filter {context.cite(GREEN_SWETS)}, whose template was the mean "
+            "difference between the responses to target and reference in practice, denoised and "
+            "scaled to unit length"
+        )
+        if not self.modulation_q or isinstance(context.periphery, Waveform):
+            return text
+        return (
+            f"{text}. Its temporal resolution was limited, in that a change in a channel's "
+            "envelope was masked by all the noise in a modulation filter with a Q of "
+            f"{number(self.modulation_q)} {context.cite(_EWERT)} and a bandwidth of at least 5 Hz "
+            f"{context.cite(_DAU)}"
+        )

@@ -6,6 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import MethodsContext, amount, number
 from hearsim.base.units import NonNegative
 from hearsim.observers.observer import ListeningObserver
 from hearsim.periphery.neurogram import Neurogram
@@ -52,3 +53,14 @@ class WindowedObserver(ListeningObserver):
                 "window_ms" if self.window_ms else "bin_ms",
                 f"no whole bin of {self.bin_ms:g} ms lies from {start_ms:g} to {stop_ms:g} ms",
             )
+
+    def methods_window_end(self) -> str:
+        return " (and the ear's delayed response, if the sound had ended by then)"
+
+    def methods_additions(self, context: MethodsContext) -> list[str]:
+        start_ms, stop_ms = self.window_ms or (0, 0)
+        window = (
+            f"It used only the time from {number(start_ms)} to {amount(stop_ms, 'ms')} after the "
+            f"start of the interval{self.methods_window_end()}"
+        )
+        return [window * bool(self.window_ms), *super().methods_additions(context)]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from hearsim.base.methods import Citation, MethodsContext, amount, sentences
 from hearsim.base.units import Count, FloatArray, IntArray, Number
 from hearsim.periphery.ear_filter import EarPath, through_ear
 from hearsim.periphery.features import HOP_MS, FeatureEar
@@ -14,6 +15,14 @@ from hearsim.stimuli.sound import Sound
 
 if TYPE_CHECKING:
     from hearsim.periphery.kernels.filterbank import Filterbank
+
+_PATTERSON = Citation(
+    "Patterson, R. D.; Allerhand, M. H.; Giguère, C.",
+    1995,
+    "Time-domain modeling of peripheral auditory processing: a modular architecture and a "
+    "software platform",
+    "Journal of the Acoustical Society of America 98, 1890-1894",
+)
 
 _CYCLES = (0.5, 10.0)
 _KEPT_COLUMNS = 12
@@ -103,6 +112,20 @@ class Aim(FeatureEar):
     def _cpu_s(self, samples: float, frames: int) -> float:
         return _CALL_CPU_S + self.channels * (
             _CHANNEL_SAMPLE_CPU_S * samples + _CELL_CPU_S * frames * self.columns
+        )
+
+    def methods_text(self, context: MethodsContext) -> str:
+        filters = {
+            "outer_and_middle": "filters for the outer and the middle ear",
+            "middle": "a filter for the middle ear",
+        }.get(self.ear_filter, "no filter for the outer or middle ear")
+        return sentences(
+            f"the auditory image model {context.cite(_PATTERSON)}, with {filters}",
+            self.methods_filterbank(context),
+            f"The features of each frame of {amount(self.frame_ms, 'ms')} were the log energy of "
+            f"each channel's envelope, and cosine coefficients 2 to {_COEFFICIENTS.stop}, along "
+            f"frequency, of the {_KEPT_COLUMNS} strongest of the {self.columns} columns of the "
+            "size-shape image",
         )
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import BeforeValidator
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import Citation, MethodsContext, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray, IntArray
 from hearsim.periphery.grid import LANES, STEP, samples_per_bin
@@ -17,6 +18,14 @@ from hearsim.stimuli.sound import Sound
 
 if TYPE_CHECKING:
     from hearsim.periphery.kernels.sector import Sector
+
+_BRUCE = Citation(
+    "Bruce, I. C.; Erfani, Y.; Zilany, M. S. A.",
+    2018,
+    "A phenomenological model of the synapse between the inner hair cell and auditory nerve: "
+    "implications of limited neurotransmitter release sites",
+    "Hearing Research 360, 40-54",
+)
 
 SMALLEST_POOL = 2 * LANES + 1
 """Fewer fibres cost little one by one, and their sum is too far from Gaussian to be pooled."""
@@ -88,3 +97,17 @@ class Bruce2018(Nerve):
         from hearsim.periphery.kernels.pooled import PooledSector
 
         return PooledSector(population, fibres_at, pools, *settings)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        pooled = self.sampling == "pooled" and self.fibre_counts().max() >= SMALLEST_POOL
+        return sentences(
+            self.methods_nerve(
+                context, f"the auditory-nerve model of {context.cite_by_name(_BRUCE)}"
+            ),
+            "The hair cells drove the synapse through the softplus function that was added to that "
+            "model in 2023" * (self.mapping == "2023"),
+            f"Where a channel had {SMALLEST_POOL} or more fibres of one type, their summed spike "
+            "counts were drawn at once, with the mean and the correlated noise of those fibres"
+            if pooled
+            else "Every fibre was simulated spike by spike",
+        )

@@ -11,6 +11,7 @@ from pydantic import model_validator
 
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.extras import require
+from hearsim.base.methods import Citation, MethodsContext, counted, quoted, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Flag, FloatArray, IntArray
 from hearsim.periphery.layout import Layout, check_ranges
@@ -19,7 +20,22 @@ from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Cost, Periphery
 from hearsim.periphery.population import Population
 from hearsim.periphery.ringing import nerve_tail_ms
+from hearsim.periphery.zilany2014 import ZILANY_2014
 from hearsim.stimuli.sound import Sound
+
+_RUDNICKI = Citation(
+    "Rudnicki, M.; Schoppe, O.; Isik, M.; Völk, F.; Hemmert, W.",
+    2015,
+    "Modeling auditory coding: from sound to spikes",
+    "Cell and Tissue Research 361, 159-175",
+)
+_HOLMBERG = Citation(
+    "Holmberg, M.",
+    2007,
+    "Speech encoding in the human auditory periphery: modeling and quantitative assessment by "
+    "means of automatic speech recognition",
+    "PhD thesis, Technical University Darmstadt",
+)
 
 INSTALL_COMMANDS = (
     'pip install "cython<3" "setuptools>=70.1" numpy scipy pandas',
@@ -214,6 +230,30 @@ class Cochlea(Layout, Periphery):
                     ends_s = stages.run_spike_generator(rates[name], rate_hz)
                     trains.append((fibre, np.rint(ends_s * rate_hz) - 1))
             yield from trains
+
+    def methods_text(self, context: MethodsContext) -> str:
+        package = f"as implemented in the package cochlea {context.cite(_RUDNICKI)}"
+        if self.model == "holmberg2007":
+            cfs_hz = self.channel_cfs_hz
+            model = f"{context.cite_by_name(_HOLMBERG)}, {package}"
+            channels = (
+                f"{counted(len(cfs_hz), 'channel')}, at the model's own places from "
+                f"{cfs_hz[0]:.0f} to {cfs_hz[-1]:.0f} Hz"
+            )
+        else:
+            noise = "with" if self.fractional_noise else "without"
+            model = (
+                f"{context.cite_by_name(ZILANY_2014)}, {package}, for the species "
+                f"{quoted(self.species)}, with {self.power_law} power-law adaptation and {noise} "
+                "fractional Gaussian noise"
+            )
+            channels = self.methods_channels()
+        return sentences(
+            f"the auditory-nerve model of {model}",
+            f"It had {channels}",
+            self.methods_fibres(),
+            "The neural noise was frozen, and so the same for every sound" * self.frozen,
+        )
 
 
 def _require() -> None:

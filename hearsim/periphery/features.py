@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from hearsim.base.errors import InputError, ParameterError
+from hearsim.base.methods import MethodsContext, amount, number, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Count, Flag, FloatArray, IntArray, Number
+from hearsim.periphery.gammatone import PATTERSON
 from hearsim.periphery.listener import HEALTHY, Listener
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Cost, Periphery
@@ -143,6 +145,20 @@ class FeatureEar(Periphery):
 
     @abstractmethod
     def _cpu_s(self, samples: float, frames: int) -> float: ...
+
+    def methods_filterbank(self, context: MethodsContext) -> str:
+        """Sentences on what comes before the features."""
+        rate_hz = self.rate_hz or min(context.rate_hz, _TOP_RATE_HZ)
+        low_hz, *_, high_hz = self.channel_cfs_hz(rate_hz).tolist()
+        return sentences(
+            f"It ran at {amount(rate_hz, 'Hz')}, with {self.channels} gammatone filters "
+            f"{context.cite(PATTERSON)} spaced evenly on the ERB scale from {number(low_hz)} to "
+            f"{amount(high_hz, 'Hz')}",
+            "Each sound was first scaled to 60 dB SPL" * self.normalise,
+        )
+
+    def methods_bins(self, bin_ms: float) -> str:
+        return f"in frames that were {amount(bin_ms, 'ms')} apart"
 
 
 @lru_cache(maxsize=32)

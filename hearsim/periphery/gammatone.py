@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from hearsim.base.errors import InputError
+from hearsim.base.methods import Citation, MethodsContext, amount, number, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import MAX_LEVEL_DB_SPL, Count, FloatArray, Number
 from hearsim.periphery.grid import LANES, RATE_HZ, samples_per_bin
@@ -21,6 +22,19 @@ from hearsim.stimuli.sound import Sound, rms_pa
 
 if TYPE_CHECKING:
     from hearsim.periphery.kernels.filterbank import Filterbank
+
+PATTERSON = Citation(
+    "Patterson, R. D.; Nimmo-Smith, I.; Holdsworth, J.; Rice, P.",
+    1988,
+    "An efficient auditory filterbank based on the gammatone function",
+    "APU Report 2341, MRC Applied Psychology Unit, Cambridge",
+)
+GLASBERG_MOORE = Citation(
+    "Glasberg, B. R.; Moore, B. C. J.",
+    1990,
+    "Derivation of auditory filter shapes from notched-noise data",
+    "Hearing Research 47, 103-138",
+)
 
 _DEFAULT_CHANNELS = 128
 _COMPRESSED_DB = (30.0, 100.0)
@@ -137,6 +151,26 @@ class Gammatone(Periphery):
         lowest = float(np.min(thresholds_db_spl - 20 * np.log10(bank.gains(frequency_hz))))
         unaided = lowest if lowest <= MAX_LEVEL_DB_SPL else None
         return listener.aided_threshold_db_spl(frequency_hz, unaided)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        channels = None if self.cfs_hz else self.channels or _DEFAULT_CHANNELS
+        layout = Layout(
+            channels=channels, low_hz=self.low_hz, high_hz=self.high_hz, cfs_hz=self.cfs_hz
+        )
+        width = f"{number(self.bandwidth_erbs)} times " * (self.bandwidth_erbs != 1)
+        compression = (
+            f"compressed to {number(self.compression)} dB/dB from {number(_COMPRESSED_DB[0])} to "
+            f"{amount(_COMPRESSED_DB[1], 'dB')} above the normal threshold in quiet, "
+        )
+        return sentences(
+            f"a gammatone filterbank {context.cite(PATTERSON)} with {width}the equivalent "
+            f"rectangular bandwidths of {context.cite_by_name(GLASBERG_MOORE)}, run at 100 kHz",
+            f"It had {layout.methods_channels()}",
+            f"Each channel's output was {compression * (self.compression != 1)}half-wave "
+            "rectified, and smoothed by two first-order low-pass filters at "
+            f"{amount(self.low_pass_hz, 'Hz')}",
+            "The model gave no response below threshold, and had neither noise nor adaptation",
+        )
 
 
 class _Design(NamedTuple):

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from hearsim.base.errors import ParameterError
 from hearsim.base.extras import require
+from hearsim.base.methods import Citation, MethodsContext, amount, counted, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Count, Flag, FloatArray, IntArray, Number, Positive
 from hearsim.periphery import implant_phast
@@ -19,6 +20,20 @@ from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Cost, Periphery
 from hearsim.periphery.population import Population
 from hearsim.stimuli.sound import Sound, rms_pa
+
+_NOGUEIRA = Citation(
+    "Nogueira, W.; Litvak, L.; Edler, B.; Ostermann, J.; Büchner, A.",
+    2009,
+    "Signal processing strategies for cochlear implants using current steering",
+    "EURASIP Journal on Advances in Signal Processing 2009, 1-20",
+)
+_DE_NOBEL = Citation(
+    "de Nobel, J.; Martens, S. S.; Briaire, J. J.; Bäck, T. H.; Kononova, A. V.; Frijns, J. H.",
+    2024,
+    "Biophysics-inspired spike rate adaptation for computationally efficient phenomenological "
+    "nerve modeling",
+    "Hearing Research 447, 109011",
+)
 
 _DEFAULT_CHANNELS = 200
 _TAIL_MS = 20.0
@@ -149,6 +164,27 @@ class Implant(Periphery):
         known_hz = implant_phast.frequencies_hz(self.nerve, self.frequencies)
         return np.flatnonzero(
             (known_hz >= (self.low_hz or 0)) & (known_hz <= (self.high_hz or math.inf))
+        )
+
+    def methods_text(self, context: MethodsContext) -> str:
+        layout = _layout(self)
+        shape = {
+            "healthy": "healthy fibres",
+            "short_terminals": "fibres with shortened peripheral terminals",
+            "no_dendrites": "fibres without dendrites",
+        }[self.nerve]
+        scale = "frequencies that the processor allocates to their places"
+        if self.frequencies == "place":
+            scale = "characteristic frequencies in a normal ear"
+        return sentences(
+            f"a cochlear implant with the SpecRes strategy {context.cite(_NOGUEIRA)}, which "
+            f"stimulated the PHAST model of the auditory nerve {context.cite(_DE_NOBEL)}",
+            f"A sound of {amount(self.full_scale_db_spl, 'dB SPL')} reached the processor with an "
+            "RMS of 1",
+            f"The nerve had {len(layout.fibre)} {shape}, from {layout.fibre_hz[0]:.0f} to "
+            f"{layout.fibre_hz[-1]:.0f} Hz in terms of the {scale}, grouped into "
+            f"{counted(len(layout.cfs_hz), 'channel')}",
+            "The neural noise was frozen, and so the same for every sound" * self.frozen,
         )
 
 

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from hearsim.base.component import Parameters
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import amount, amounts, by_frequency, counted, listed, number
 from hearsim.base.units import (
     Count,
     FloatArray,
@@ -138,6 +139,37 @@ class Layout(Parameters):
         for before, after in pairwise(cfs_hz):
             if after <= before:
                 raise ParameterError("cfs_hz", f"they must rise, but {after:g} follows {before:g}")
+
+    def methods_channels(self) -> str:
+        """The channels and their characteristic frequencies."""
+        cfs_hz = self.channel_cfs_hz.tolist()
+        if len(cfs_hz) == 1:
+            return f"one channel, with a characteristic frequency of {amount(cfs_hz[0], 'Hz')}"
+        spread = f"spaced logarithmically from {number(cfs_hz[0])} to {amount(cfs_hz[-1], 'Hz')}"
+        if self.cfs_hz:
+            spread = f"at {amounts(cfs_hz, 'Hz')}"
+        return f"{len(cfs_hz)} channels, with characteristic frequencies {spread}"
+
+    def methods_fibres(self) -> str:
+        """A sentence on a healthy ear's fibres."""
+        counts = self.fibre_counts()
+        by_type = listed(
+            f"{number(total)} with a {name}"
+            for name, total in zip(FIBRE_TYPES, counts.sum(axis=0).tolist(), strict=True)
+            if total
+        )
+        spread = "spread evenly along the cochlea"
+        if getattr(self, "fibres_per_channel", None):
+            is_even = bool((counts == counts[0]).all())
+            spread = "divided equally among the channels" if is_even else "counted out by channel"
+        elif self.fibre_density:
+            spread = f"spread with a relative density of {by_frequency(self.fibre_density, '')}"
+        elif self.cfs_hz:
+            spread = "divided equally among the channels"
+        return (
+            f"A healthy ear had {counted(int(counts.sum()), 'fibre')} ({by_type} spontaneous rate)"
+            + f", {spread}" * (len(counts) > 1)
+        )
 
 
 _Counts = Annotated[

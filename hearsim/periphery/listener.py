@@ -1,6 +1,7 @@
 """Hearing profiles."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import combinations
 from os import PathLike
 from pathlib import Path
@@ -24,12 +25,36 @@ from pydantic import (
 from hearsim.base.component import Parameters
 from hearsim.base.errors import InputError, ParameterError, inside, suggest
 from hearsim.base.hashing import digest
+from hearsim.base.methods import (
+    Citation,
+    MethodsContext,
+    amount,
+    by_frequency,
+    listed,
+    number,
+    percent,
+    sentences,
+)
 from hearsim.base.units import FloatArray, Fraction, NonNegative, Number, Positive
 from hearsim.periphery.audiogram import STANDARD_AUDIOGRAMS, Audiogram
 from hearsim.periphery.audiogram_files import AudiogramFile
 from hearsim.stimuli.aid import Aid, HearingLevels
 from hearsim.stimuli.aid_threshold import input_threshold_db_spl
 from hearsim.stimuli.sound import Sound
+
+_BISGAARD = Citation(
+    "Bisgaard, N.; Vlaming, M. S. M. G.; Dahlquist, M.",
+    2010,
+    "Standard audiograms for the IEC 60118-15 measurement procedure",
+    "Trends in Amplification 14, 113-120",
+)
+_SMALT = Citation(
+    "Smalt, C. J.; Heinz, M. G.; Strickland, E. A.",
+    2014,
+    "Modeling the time-varying and level-dependent effects of the medial olivocochlear reflex in "
+    "auditory nerve responses",
+    "Journal of the Association for Research in Otolaryngology 15, 159-173",
+)
 
 FIBRE_TYPES = ("low", "medium", "high")
 _USUAL_OHC_SHARE = 2 / 3
@@ -279,6 +304,73 @@ class Listener(Parameters):
         for edges_hz in self.dead_regions_hz:
             lost[:, _within(cfs, edges_hz)] = 1.0
         return lost
+
+    def methods_text(self, context: MethodsContext) -> str:
+        """Follows "The listener had"."""
+        dead = listed(f"from {number(a)} to {amount(b, 'Hz')}" for a, b in self.dead_regions_hz)
+        lost = self.methods_lost_fibres()
+        is_acoustic = (
+            not context.periphery or {"audiogram", "ohc_health"} & context.periphery.honours
+        )
+        texts = ["normal hearing" if is_acoustic else "no added impairment"]
+        if lost or dead:
+            texts = ["a purely neural loss"]
+        if self.audiogram is not None:
+            names = [name for name, each in STANDARD_AUDIOGRAMS.items() if each == self.audiogram]
+            texts = [f"hearing levels of {by_frequency(self.audiogram, 'dB HL')}"]
+            if names:
+                texts = [f"the standard audiogram {names[0]} {context.cite(_BISGAARD)}"]
+        elif (self.ohc_health, self.ihc_health) != (1, 1):
+            texts = [
+                f"an outer-hair-cell function of {number(self.ohc_health)} and an inner-hair-cell "
+                f"function of {number(self.ihc_health)} (on a scale from none, 0, to healthy, 1)"
+            ]
+        texts += [f"That ear's auditory nerve had lost {lost}" * bool(lost)]
+        texts += [f"The cochlea was dead at characteristic frequencies {dead}" * bool(dead)]
+        if self.moc_gain_db:
+            texts.append(
+                f"The medial olivocochlear reflex {context.cite(_SMALT)} reduced cochlear gain by "
+                f"up to {amount(self.moc_gain_db, 'dB')}"
+            )
+        for index, (aid, _) in enumerate(self._fitted_aids):
+            verb = (
+                "then passed" if index else "reached the ear" if aid is self.aid else "first passed"
+            )
+            text = replace(context, listener=self).describe(aid)
+            texts.append(f"Sounds {verb} through {'an aid ' * text.startswith('of ')}{text}")
+        return sentences(*texts)
+
+    def methods_damage(self, periphery: Any) -> str:
+        """Sentences on how a periphery was given the audiogram; empty without one."""
+        if self.audiogram is None or periphery is None or not any(self.audiogram.values()):
+            return ""
+        share = percent(round(self.ohc_share, 3))
+        texts = [
+            f"The audiogram was imposed by hair-cell damage, with {share} of the loss in dB "
+            "assigned to the outer hair cells as far as they could give it, and the rest to the "
+            "inner ones" * ("ohc_share" in periphery.honours)
+        ]
+        if hasattr(periphery, "attenuation_db"):
+            texts.append("Any part that such damage could not give was a filter before the cochlea")
+        return sentences(*texts)
+
+    def methods_lost_fibres(self) -> str:
+        """As in "50 % of its fibres"; empty if none are lost."""
+
+        def share(loss: float | LossByType) -> str:
+            if not isinstance(loss, LossByType):
+                return f"{percent(loss)} of its fibres" * bool(loss)
+            types = listed(f"{percent(lost)} of its {name}-" for name, lost in loss)
+            return f"{types}spontaneous-rate fibres" * any(_by_type(loss))
+
+        if not isinstance(self.fibre_loss, tuple):
+            return share(self.fibre_loss)
+        return listed(
+            f"{share(part.loss)} from {amount(part.from_hz, 'Hz')} "
+            + (f"to {amount(part.to_hz, 'Hz')}" if part.to_hz else "up")
+            for part in self.fibre_loss
+            if share(part.loss)
+        )
 
 
 HEALTHY = Listener()

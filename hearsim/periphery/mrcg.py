@@ -6,11 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from hearsim.base.methods import Citation, MethodsContext, amount, amounts, number, sentences
 from hearsim.base.units import Flag, FloatArray, IntArray, Number
 from hearsim.periphery.features import FeatureEar, FrameLength
 
 if TYPE_CHECKING:
     from hearsim.periphery.kernels.filterbank import Filterbank
+
+_CHEN = Citation(
+    "Chen, J.; Wang, Y.; Wang, D.",
+    2014,
+    "A feature study for classification-based speech separation at low signal-to-noise ratios",
+    "IEEE/ACM Transactions on Audio, Speech, and Language Processing 22, 1993-2002",
+)
 
 _MEAN_CELLS = (11, 23)
 _CALL_CPU_S, _CHANNEL_SAMPLE_CPU_S, _VALUE_CPU_S = 2e-4, 4e-10, 4e-9
@@ -55,6 +63,17 @@ class Mrcg(FeatureEar):
         values = frames * (12 if self.deltas else 6)
         return _CALL_CPU_S + self.channels * (
             _CHANNEL_SAMPLE_CPU_S * samples + _VALUE_CPU_S * values
+        )
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return sentences(
+            f"the multi-resolution cochleagram {context.cite(_CHEN)}",
+            self.methods_filterbank(context),
+            f"The features were the log energies in frames of {number(self.frame_ms)} and "
+            f"{amount(self.long_frame_ms, 'ms')}, and the means of the former over squares of "
+            f"{amounts(_MEAN_CELLS)} channels and frames"
+            + ", each with its first and second differences in time"
+            * self.deltas,
         )
 
 

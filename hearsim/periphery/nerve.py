@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from hearsim.base.errors import InputError, ParameterError
+from hearsim.base.methods import Citation, MethodsContext, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Flag, FloatArray, IntArray
 from hearsim.periphery import hair_cell_loss, passes, tone_threshold
+from hearsim.periphery.gammatone import GLASBERG_MOORE
 from hearsim.periphery.grid import RATE_HZ, samples_per_bin
 from hearsim.periphery.layout import HIGHEST_HZ, LOWEST_HZ, CountedLayout, Layout, check_ranges
 from hearsim.periphery.listener import FIBRE_TYPES, HEALTHY, Listener
@@ -28,6 +30,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from hearsim.periphery.kernels.sector import Sector
+
+_SHERA = Citation(
+    "Shera, C. A.; Guinan, J. J.; Oxenham, A. J.",
+    2002,
+    "Revised estimates of human cochlear tuning from otoacoustic and behavioral measurements",
+    "Proceedings of the National Academy of Sciences 99, 3318-3323",
+)
 
 
 class Nerve(CountedLayout, Periphery):
@@ -232,6 +241,18 @@ class Nerve(CountedLayout, Periphery):
 
     def _key(self, subject: int, seed: Seed) -> int:
         return self.noise_seed(seed).child("nerve", subject).integer()
+
+    def methods_nerve(self, context: MethodsContext, model: str) -> str:
+        """The description of a nerve, which `model` begins."""
+        tuning = context.cite_by_name(_SHERA if self.tuning == "shera" else GLASBERG_MOORE)
+        noise = "with" if self.fractional_noise else "without"
+        return sentences(
+            f"{model}, with the human cochlear tuning of {tuning}, run at 100 kHz {noise} "
+            "fractional Gaussian noise in the synapse",
+            f"It had {self.methods_channels()}",
+            self.methods_fibres(),
+            "The neural noise was frozen, and so the same for every sound" * self.frozen,
+        )
 
 
 @lru_cache(maxsize=16)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from hearsim.base.component import Component
 from hearsim.base.errors import InputError, ParameterError
+from hearsim.base.methods import amount
 from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray
 from hearsim.periphery.listener import FIBRE_TYPES, HEALTHY, Listener
@@ -137,6 +138,10 @@ class Periphery(Component, family="periphery"):
 
     def check_bin(self, bin_ms: float) -> None:
         """Raise a ParameterError on `bin_ms` if the model cannot count in such bins."""
+
+    def methods_bins(self, bin_ms: float) -> str:
+        """How an observer with this `bin_ms` gets the response."""
+        return f"in time bins of {amount(bin_ms, 'ms')}"
 
 
 def _has_outdated_shortcuts(model: type[Periphery]) -> bool:

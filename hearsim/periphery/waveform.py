@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from hearsim.base.methods import MethodsContext
 from hearsim.base.seeds import Seed
 from hearsim.periphery.listener import Listener
 from hearsim.periphery.neurogram import Neurogram
@@ -29,3 +30,9 @@ class Waveform(Periphery):
 
     def cost(self, duration_ms: float, listeners: Sequence[Listener], bin_ms: float) -> Cost:
         return Cost(0.0, 0)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return "not modelled, so that observers received the sound pressure waveform itself"
+
+    def methods_bins(self, bin_ms: float) -> str:
+        return "sample by sample"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from hearsim.base.methods import Citation, MethodsContext, sentences
 from hearsim.base.units import IntArray
 from hearsim.periphery.diffusion import DEAD_TIME_MS, RECOVERY_MS, SPONT_RATES_HZ
 from hearsim.periphery.nerve import Nerve
@@ -14,6 +15,20 @@ from hearsim.periphery.population import Pool, Population
 
 if TYPE_CHECKING:
     from hearsim.periphery.kernels.sector import Sector
+
+_ZILANY_2009 = Citation(
+    "Zilany, M. S. A.; Bruce, I. C.; Nelson, P. C.; Carney, L. H.",
+    2009,
+    "A phenomenological model of the synapse between the inner hair cell and auditory nerve: "
+    "long-term adaptation with power-law dynamics",
+    "Journal of the Acoustical Society of America 126, 2390-2412",
+)
+ZILANY_2014 = Citation(
+    "Zilany, M. S. A.; Bruce, I. C.; Carney, L. H.",
+    2014,
+    "Updated parameters and expanded simulation options for a model of the auditory periphery",
+    "Journal of the Acoustical Society of America 135, 283-286",
+)
 
 
 class Zilany2014(Nerve):
@@ -50,3 +65,12 @@ class Zilany2014(Nerve):
         from hearsim.periphery.kernels.zilany import ZilanySector
 
         return ZilanySector(population, fibres_at, self.fractional_noise)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return sentences(
+            self.methods_nerve(
+                context, f"the auditory-nerve model of {context.cite_by_name(ZILANY_2014)}"
+            ),
+            "Every fibre was simulated spike by spike, with the approximate form of power-law "
+            f"adaptation {context.cite(_ZILANY_2009)}",
+        )

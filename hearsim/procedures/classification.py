@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from hearsim.base.errors import ParameterError, inside
 from hearsim.base.hashing import digest
+from hearsim.base.methods import MethodsContext, listed, quoted, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Count, Flag
 from hearsim.observers.observer import Observer
@@ -137,6 +138,21 @@ class Classification(Procedure):
         track = self.track.model_copy(update={"trials": self.passes * len(own.test)})
         return own.model_copy(update={"track": track})
 
+    def methods_text(self, context: MethodsContext) -> str:
+        times = "once" if self.passes == 1 else f"{self.passes} times"
+        shared = listed(map(quoted, self.split.may_share))
+        return sentences(
+            f"to name the {quoted(self.label)} of one recording in each trial, out of "
+            f"{len(self.classes)} classes" + ", with an answer for each frame" * self.by_frame,
+            f"The material was {self.corpus.methods_recordings(context)}",
+            "The labels were shuffled among the recordings, as a control" * self.shuffle_labels,
+            f"The test set was {context.describe(self.split)}, and observers were trained on the "
+            "rest",
+            f"The same {shared} was allowed in both sets" * bool(shared),
+            f"Each test recording was played {times}{' at each value of x' * bool(self.variable)}"
+            * bool(self.passes),
+        )
+
 
 class Fold(Classification):
     """A classification as one subject meets it."""
@@ -163,6 +179,9 @@ class Fold(Classification):
     def trial_layout(self, seed: Seed, track: int, trial: int) -> Layout:
         turn, place = divmod(trial, len(self.test))
         return _layout(_order(_Design.of(self), self.fold, self.seed, track, turn)[place])
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return super().methods_text(context)
 
 
 def _layout(played: Labelled) -> Layout:

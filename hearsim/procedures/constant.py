@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from hearsim.base.methods import MethodsContext, amounts, counted
 from hearsim.base.ranges import MAX_VALUES, Range, expand_range
 from hearsim.base.units import Count, Decibels
 from hearsim.procedures.track import Direction, Series, Track
@@ -45,3 +46,11 @@ class Constant(Track):
         if easier is None and len(self.values) > 1:
             return None
         return (min if easier == "lower" else max)(self.values)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        if not self.values:
+            return counted(self.trials, "trial")
+        return (
+            f"the method of constant stimuli, with {counted(self.trials, 'trial')} at "
+            f"{'each of ' * (len(self.values) > 1)}{amounts(self.values, context.variable_unit)}"
+        )

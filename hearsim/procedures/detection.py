@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import MethodsContext, counted, number, percent
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Count, FloatArray, IntArray, Number
 from hearsim.observers.observer import Observer
 from hearsim.procedures.procedure import Procedure
+from hearsim.procedures.track import AdaptiveTrack
 
 _Share = Annotated[Number, Field(gt=0, lt=1)]
 
@@ -95,3 +97,17 @@ class Detection(Procedure):
                 "practice_trials", f"a false-alarm rate of {rate:g} needs at least {needed}"
             )
         return self
+
+    def methods_additions(self, context: MethodsContext) -> list[str]:
+        criterion = (
+            f"The criterion was set before the test, from {counted(self.practice_trials, 'trial')} "
+            f"without a target, to give a false-alarm rate of {percent(self.false_alarm_rate)}"
+        )
+        if self.criterion is not None:
+            criterion = f"The criterion was fixed at {number(self.criterion)}"
+        catch = (
+            "Each trial was a catch trial, without the target, with a probability of "
+            f"{number(self.catch_share)}"
+        )
+        catch += "; catch trials did not move the track" * isinstance(self.track, AdaptiveTrack)
+        return [criterion, catch, *super().methods_additions(context)]

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from hearsim.base.methods import MethodsContext
 from hearsim.base.seeds import Seed
 from hearsim.observers.observer import Observer
 from hearsim.procedures.procedure import Layout, Procedure, largest, pick
@@ -41,3 +42,10 @@ class Nafc(ForcedChoice):
         self, evidence: Sequence[float], observer: Observer, criterion: float | None, seed: Seed
     ) -> int:
         return largest(evidence, seed)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return (
+            f"a {self.intervals}-interval forced choice, in which one interval, chosen at random, "
+            "held the target and the others the reference. Unless stated otherwise above, an "
+            "observer chose the interval with the most evidence"
+        )

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from hearsim.base.methods import MethodsContext
 from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray, IntArray
 from hearsim.observers.observer import Observer
@@ -56,3 +57,11 @@ class OddOneOut(ForcedChoice):
         needed = np.maximum(scatter.max(axis=1), -scatter.min(axis=1) * count / (count - 2))
         sd = math.sqrt(count / (count - 1))
         return float(np.mean(ndtr((d_prime - needed) / sd) + ndtr((-d_prime - needed) / sd)))
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return (
+            f"a {self.intervals}-interval odd-one-out task, in which one interval, chosen at "
+            "random, held the target and the others the reference. An observer that scored each "
+            "interval by itself chose the one whose score was farthest from the mean of the "
+            "others"
+        )

@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 from hearsim.base.component import Component
 from hearsim.base.errors import ParameterError, inside
 from hearsim.base.hashing import code_key, digest
+from hearsim.base.methods import MethodsContext, amount, listed, quantity, quoted, setting_text
 from hearsim.base.seeds import Seed
 from hearsim.base.units import OFF, FloatArray, IntArray
 from hearsim.observers.observer import Observer
@@ -216,6 +217,25 @@ class Procedure(Component, family="procedure"):
             with inside("track"):
                 self.track.tracker(terrain)
         return self
+
+    def methods_additions(self, context: MethodsContext) -> list[str]:
+        changes = []
+        for name, value in self.reference.items():
+            text = setting_text(value)
+            if text != "off" and type(value) in (int, float):
+                text = amount(value, quantity(name)[1])
+            changes.append(f"{'x' if name == self.variable else quoted(name)} was {text}")
+        silenced = " (that is, -∞ dB)" * any(each.endswith(" off") for each in changes[-1:])
+        track = context.describe(self.track)
+        if track.startswith("of "):
+            track = f"a track {track}"
+        return [
+            "The target was the stimulus as described, and the reference was the same except "
+            f"that {listed(changes)}{silenced}" * bool(changes),
+            f"The value of x was set by {track}" if self.variable else f"Each cell had {track}",
+            f"{str(self.direction).capitalize()} values made the task easier"
+            * bool(self.easier and self.variable),
+        ]
 
 
 def pick(count: int, seed: Seed) -> int:

@@ -11,9 +11,25 @@ from pydantic import Field, model_validator
 from hearsim.base.component import split_unit
 from hearsim.base.errors import ParameterError
 from hearsim.base.extras import require
+from hearsim.base.methods import (
+    Citation,
+    MethodsContext,
+    amount,
+    amounts,
+    counted,
+    percent,
+    sentences,
+)
 from hearsim.base.units import OFF, Count, FloatArray
 from hearsim.procedures.constant import Values
 from hearsim.procedures.track import AdaptiveTrack, Direction, Series, Terrain, Tracker
+
+_WATSON = Citation(
+    "Watson, A. B.",
+    2017,
+    "QUEST+: a general multidimensional Bayesian adaptive psychometric method",
+    "Journal of Vision 17(3), 10",
+)
 
 _MAX_VALUES = 500
 # The grids take the range of the values as 0 to 1. A Weibull function of slope s rises from 5 % to
@@ -78,6 +94,19 @@ class QuestPlus(AdaptiveTrack):
         if self.axis == "log" and min(self.values) <= 0:
             raise ParameterError("axis", f"a log axis cannot hold {min(self.values):g}; use linear")
         return self
+
+    def methods_text(self, context: MethodsContext) -> str:
+        unit = context.variable_unit
+        is_log = self.axis == "log" or (
+            self.axis == "auto" and not unit.startswith("dB") and min(self.values) > 0
+        )
+        return sentences(
+            f"the Bayesian adaptive method QUEST+ {context.cite(_WATSON)}, which chose among "
+            f"{amounts(sorted(self.values), unit)}, starting at {amount(self.start, unit)}",
+            f"It assumed a Weibull function on a {'logarithmic' if is_log else 'linear'} axis, "
+            f"with unknown threshold and slope and a lapse rate of {percent(_LAPSE_RATE)}",
+            f"Each cell had {counted(self.repeats, 'track')} of {counted(self.trials, 'trial')}",
+        )
 
 
 class _Quest(Tracker):

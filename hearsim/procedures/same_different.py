@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import NormalDist
 from typing import Literal
 
+from hearsim.base.methods import MethodsContext
 from hearsim.base.seeds import Seed
 from hearsim.base.units import NonNegative
 from hearsim.procedures.detection import Detection
@@ -54,3 +55,10 @@ class SameDifferent(Detection):
 
         # The model has no d' for fewer hits than false alarms.
         return 0.0 if excess(0) >= 0 else float(brentq(excess, 0, 40))
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return (
+            "a two-interval same-different task, with target and reference in random order, in "
+            "which the observer answered “different” if the evidence of the two intervals "
+            "differed by more than a criterion"
+        )

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from hearsim.base.component import Parameters
 from hearsim.base.errors import ParameterError, suggest
+from hearsim.base.methods import MethodsContext, listed, quoted
 from hearsim.base.seeds import Seed
 from hearsim.base.table_cells import folded
 from hearsim.base.units import Count
@@ -127,6 +128,17 @@ class Split(Parameters):
             order = sorted(strata, key=lambda g: (strata[g], seed.child(deal, g).integer()))
             return frozenset(order[place :: self.folds])
         return frozenset(interleaved(strata, seed.child(deal))[: self.test])
+
+    def methods_text(self, context: MethodsContext) -> str:
+        """Follows "The test set was"."""
+        by = "recordings" if self.by == "recording" else f"values of {quoted(self.by)}"
+        if self.folds:
+            return f"one of {self.folds} folds into which the {by} were dealt at random"
+        if self.test:
+            return f"a random choice of {self.test} of the {by}"
+        return (
+            f"the recordings whose {quoted(self.by)} was {listed(map(quoted, self.test_on), 'or')}"
+        )
 
 
 def interleaved(classes: dict[str, str], seed: Seed) -> list[str]:

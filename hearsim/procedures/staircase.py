@@ -9,8 +9,33 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import (
+    Citation,
+    MethodsContext,
+    amount,
+    counted,
+    listed,
+    number,
+    percent,
+    sentences,
+    step_unit,
+)
 from hearsim.base.units import Count, Flag, Number, Positive
+from hearsim.procedures.detection import Detection
 from hearsim.procedures.track import AdaptiveTrack, Direction, Series, Terrain, Tracker
+
+LEVITT = Citation(
+    "Levitt, H.",
+    1971,
+    "Transformed up-down methods in psychoacoustics",
+    "Journal of the Acoustical Society of America 49, 467-477",
+)
+_KAERNBACH = Citation(
+    "Kaernbach, C.",
+    1991,
+    "Simple adaptive testing with the weighted up-down method",
+    "Perception & Psychophysics 49, 227-229",
+)
 
 _LISTED = BeforeValidator(lambda given: [given] if isinstance(given, int | float) else given)
 _REACH = math.log(1e6)
@@ -145,6 +170,53 @@ class Staircase(AdaptiveTrack):
                 "reversals", f"must be above {self.changes[-1]}, where the last step size begins"
             )
         return self
+
+    def methods_target(self, context: MethodsContext) -> str:
+        """As in "70.7 % correct"."""
+        share = percent(round(self.converges_on, 3))
+        return (
+            f"a hit rate of {share}"
+            if isinstance(context.procedure, Detection)
+            else f"{share} correct"
+        )
+
+    def methods_text(self, context: MethodsContext) -> str:
+        unit, is_weighted = context.variable_unit, self.up_weight != 1
+        works = context.cite(LEVITT, *[_KAERNBACH] * is_weighted)
+        first, *later = (
+            amount(step, "" if self.multiplicative else step_unit(unit)) for step in self.steps
+        )
+        sizes = listed(
+            [
+                first,
+                *(
+                    f"{step} from reversal {at} on"
+                    for step, at in zip(later, self.changes, strict=True)
+                ),
+            ]
+        )
+        steps = f"Its step size was {sizes}"
+        if self.multiplicative:
+            origin = _finite(context.procedure.reference_value)
+            what = f"the distance of x from {amount(origin, unit)}" if origin else "x"
+            steps = f"Its steps multiplied or divided {what} by a factor of {sizes}"
+        limits = listed(
+            f"{side} {amount(bound, unit)}"
+            for side, bound in zip(("at or above", "at or below"), self.bounds, strict=True)
+            if bound is not None
+        )
+        held = f", or when a bound had blocked {counted(self.max_held, 'move')} in a row"
+        return sentences(
+            f"a {self.down}-down {self.up}-up staircase {works}, which converges on "
+            f"{self.methods_target(context)}",
+            f"It started at {amount(self.start, unit)}" + f", and was kept {limits}" * bool(limits),
+            steps,
+            f"Its moves towards easier values were {number(self.up_weight)} steps long"
+            * is_weighted,
+            f"It ended after {counted(self.reversals, 'reversal')}, or after at most "
+            f"{counted(self.max_trials, 'trial')}{held * bool(limits)}",
+            f"Each cell had {counted(self.repeats, 'staircase')}",
+        )
 
 
 def _finite(value: float | None) -> float | None:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from statistics import NormalDist
 from typing import Literal
 
+from hearsim.base.methods import MethodsContext
 from hearsim.base.seeds import Seed
+from hearsim.observers.energy import GREEN_SWETS
 from hearsim.procedures.detection import Detection
 from hearsim.procedures.procedure import Layout
 
@@ -39,3 +41,9 @@ class YesNo(Detection):
 
     def sensitivity(self, hit_rate: float, false_alarm_rate: float) -> float:
         return _NORMAL.inv_cdf(hit_rate) - _NORMAL.inv_cdf(false_alarm_rate)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return (
+            f"a single-interval yes-no task {context.cite(GREEN_SWETS)}, in which the observer "
+            "answered “yes” if its evidence exceeded a criterion"
+        )

@@ -9,9 +9,9 @@ import pandas as pd
 
 from hearsim.protocol.fit import SCHEMA_SUFFIX
 from hearsim.protocol.outline import sql_name
+from hearsim.report.describing import Passage
 from hearsim.report.labels import counted
 from hearsim.report.sketches import Example
-from hearsim.report.wording import merged
 
 Settings = dict[str, Any]
 
@@ -34,8 +34,10 @@ class Findings:
     protocol: Settings
     """As written, with its preset and overrides applied."""
     resolved: Settings
-    """`thresholds`, `analyses`, `measures` and `subjects` with their defaults, and the `summaries`
-    of kinds by family; a measure has a list of its variants. Empty after `report=False`."""
+    """`thresholds`, `analyses` and `measures` with their defaults; a measure has a list of its
+    variants. Empty after `report=False`."""
+    passages: Sequence[Passage]
+    """What the run stored of its Methods."""
     designs: Sequence[Settings]
     """The distinct sets of resolved components, with `listener_name` and `observer_name`."""
     cells: pd.DataFrame
@@ -72,7 +74,7 @@ class Findings:
         """The rules, analyses or measures, by the names that the protocol gives them."""
         entries = self.resolved.get(name) or self.protocol.get(name) or {}
         return {
-            str(key): merged(settings) if isinstance(settings, list) else settings or {}
+            str(key): settings[0] if isinstance(settings, list) else settings or {}
             for key, settings in entries.items()
         }
 
@@ -86,6 +88,6 @@ class Findings:
         names = ["listener", "observer", "rule", *self.conditions, self.variable, *others]
         return [name for name in dict.fromkeys(names) if name and name in table]
 
-    def settings_of(self, view: str) -> Settings:
-        """Those of the analysis that made a view."""
-        return next(each for n, each in self.section("analyses").items() if sql_name(n) == view)
+    def has_people(self, view: str) -> bool:
+        """Whether an analysis has a further view that sets the model beside human data."""
+        return {"model", "human", "citation"} <= set(self.views.get(f"{view}_points", ()))

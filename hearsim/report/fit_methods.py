@@ -1,8 +1,10 @@
-"""The Methods paragraph of a fit."""
+"""The Methods of a fit."""
 
+import math
+
+from hearsim.base.methods import counted, listed, number, quoted, sentences
 from hearsim.report.findings import Findings
-from hearsim.report.labels import counted, listed
-from hearsim.report.methods import Methods
+from hearsim.report.methods import Methods, human_source
 
 
 def fit_methods(findings: Findings) -> Methods:
@@ -12,25 +14,37 @@ def fit_methods(findings: Findings) -> Methods:
     summary = views["summary"].set_index("role").to_dict("index")
     fitted = summary["fitted"]
     ranges = [
-        f"{listed(row['keys'])} (from {row['lowest_allowed']:g} to {row['highest_allowed']:g}"
-        f"{', on a log scale' * row['log']})"
+        f"{listed(map(quoted, row['keys']))} ({'tied together, ' * (len(row['keys']) > 1)}from "
+        f"{number(row['lowest_allowed'])} to {number(row['highest_allowed'])}"
+        f"{', on a logarithmic scale' * row['log']})"
         for row in views["parameters"].to_dict("records")
     ]
     what = "thresholds" if len(views["thresholds"]) else "proportions correct"
     what = f"logarithms of the {what}" if fitted["scale"] == "ratio" else what
-    text = (
+    source, references = human_source(fitted["citation"])
+    held_out = summary.get("held_out", {}).get("points", 0)
+    has_spread = not math.isnan(fitted["chi_square"])
+    intervals = "The intervals are 95 % profile intervals"
+    if "bad_fit" in set(views["remarks"]["topic"]) or not has_spread:
+        intervals += (
+            ", computed after adding any variance that was needed to bring chi-square down to its "
+            "degrees of freedom"
+        )
+    text = sentences(
         f"With hearsim {findings.versions['hearsim']}, we fitted {listed(ranges)} to "
-        f"{counted(fitted['points'], 'point')} of the dataset {fitted['dataset']}"
+        f"{counted(fitted['points'], 'point')} of the dataset {quoted(fitted['dataset'])}{source}"
+        + f", and held out {number(held_out)} more"
+        * bool(held_out),
+        f"We simulated {counted(len(views['evaluations']), 'candidate')} with the same random "
+        f"numbers (seed {findings.seed}; {findings.trials_text} in all), and smoothed the {what} "
+        "over the parameters with a Gaussian process",
+        "The fit minimised chi-square, with the sum of the human and the simulation variance at "
+        "each point"
+        if has_spread
+        else "The human data gave no spread, so the fit minimised chi-square without a human "
+        "variance",
+        "A missing threshold counted as one beyond the tested values"
+        * bool(views["evaluations"]["censored"].any()),
+        intervals * bool(views["parameters"]["lower"].notna().any()),
     )
-    if "held_out" in summary:
-        text += f", and held out {summary['held_out']['points']:,} more"
-    text += (
-        f". We simulated {counted(len(views['evaluations']), 'candidate')} on common random "
-        f"numbers (seed {findings.seed}; {findings.trials_text}), and smoothed the {what} "
-        "over the parameters with a Gaussian process. The error was chi-square, with the sum of "
-        "human and simulation variance at each point. "
-    )
-    if views["evaluations"]["censored"].any():
-        text += "A missing threshold counted as one beyond the tested values. "
-    text += "Intervals are 95 % profile intervals."
-    return Methods(text, [fitted["citation"]] if fitted["citation"] else [])
+    return Methods(f"{text}.", references)

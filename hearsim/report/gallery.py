@@ -5,6 +5,7 @@ from functools import cached_property
 
 from matplotlib.figure import Figure
 
+from hearsim.analysis.published import cited_as
 from hearsim.base.errors import suggest
 from hearsim.report.board_figures import board_pictures
 from hearsim.report.by_condition import Outcome, condition_pictures
@@ -102,11 +103,11 @@ def _confusions(findings: Findings) -> list[Picture]:
 
 
 def _of_views(findings: Findings) -> Iterator[tuple[str, list[Picture]]]:
-    for view, kind, table in findings.tables("analyses"):
+    for view, _, table in findings.tables("analyses"):
         name = f"analysis-{view}"
-        if kind == "compare" and f"{view}_points" in findings.views:
+        if findings.has_people(view):
             yield view, _with_people(findings, name, view)
-        elif kind == "confusions":
+        elif {"target", "response", "trials", "proportion"} <= set(table):
             columns = findings.identifying(table, "subject")
             caption = "Confusion matrices."
             yield view, confusion_pictures(name, caption, table, columns, findings.classes)
@@ -123,11 +124,11 @@ def _of_views(findings: Findings) -> Iterator[tuple[str, list[Picture]]]:
 
 def _with_people(findings: Findings, name: str, view: str) -> list[Picture]:
     points = findings.views[f"{view}_points"]
-    if findings.settings_of(view).get("source", "thresholds") == "thresholds":
+    if "rule" in points:
         outcome = _threshold(findings, "model", with_people=True)
     else:
         outcome = Outcome("model", "proportion correct", with_people=True)
-    sources = [str(each).rstrip(".") for each in points["citation"].dropna().unique() if each]
+    sources = [cited_as(each) for each in points["citation"].dropna().unique() if each]
     sources = sources or [str(each) for each in points["dataset"].dropna().unique()]
     spread = listed(points["human_spread"].dropna().unique(), "or")
     people = f"people, from {'; '.join(sources)}." + f" Their bars: {spread}." * bool(spread)

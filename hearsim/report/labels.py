@@ -1,28 +1,17 @@
 """Columns and values in a reader's words."""
 
 import math
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hearsim.base.component import split_unit
+from hearsim.base.methods import counted as counted
+from hearsim.base.methods import listed as listed
+from hearsim.base.methods import quantity as quantity
 
-_UNITS = {
-    **{"db_spl": "dB SPL", "db_sl": "dB SL", "db_hl": "dB HL", "db": "dB", "dba": "dBA"},
-    **{"hz": "Hz", "khz": "kHz", "us": "µs", "sec": "s", "deg": "degrees"},
-}
-_CAPITALS = re.compile(r"\b(snr|ohc|ihc|moc|rms|cf|erb|sl)(?=s?\b)")
 _NAMES_ITSELF = ("listener", "observer", "rule")
-
-
-def quantity(column: str) -> tuple[str, str]:
-    """`level_db_spl` gives `level` and `dB SPL`."""
-    name, unit = split_unit(column)
-    words = _CAPITALS.sub(lambda found: found[0].upper(), name.replace("_", " "))
-    return words, _UNITS.get(unit, unit)
 
 
 def heading(column: str, after: str = "") -> str:
@@ -55,15 +44,6 @@ def cell_text(cell: Mapping[str, Any]) -> str:
             has_unit = isinstance(value, float) and math.isfinite(value)
             parts.append(f"{name} {value_text(value)} {unit * has_unit}".strip())
     return ", ".join(parts)
-
-
-def listed(items: Iterable[str], joint: str = "and") -> str:
-    *others, last = list(items) or [""]
-    return f"{', '.join(others)} {joint} {last}" if others else last
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def short(text: str, width: int) -> str:

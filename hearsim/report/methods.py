@@ -1,19 +1,20 @@
-"""The Methods paragraph of a run, from its resolved protocol."""
+"""The Methods of a run: the passages that it stored, and what its results add to them."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from hearsim.protocol.outline import sql_name
-from hearsim.report.findings import Findings, Settings
-from hearsim.report.labels import counted, listed
-from hearsim.report.wording import OneOf, Wording, merged
+from hearsim.analysis.published import cited_as
+from hearsim.base.methods import counted, listed, quoted, sentences, settings_text
+from hearsim.report.describing import Passage
+from hearsim.report.findings import Findings
 
-_MOST_NAMED = 12
-_HEALTHY = "no impairment"
-_SAID = ("stimulus", "conditions")
+_MOST_SETTINGS = 12
 
 
 class Methods(NamedTuple):
+    """Paragraphs with a blank line between them, and the works that they cite."""
+
     text: str
     references: list[str]
 
@@ -21,185 +22,98 @@ class Methods(NamedTuple):
         return "\n\n".join(filter(None, (self.text, "\n".join(self.references))))
 
 
+def assembled(passages: Iterable[Passage]) -> Methods:
+    """Paragraphs come in the order in which they are first named."""
+    paragraphs: dict[str, list[str]] = {}
+    references = set()
+    for each in passages:
+        paragraphs.setdefault(each.paragraph, []).append(each.text)
+        references.update(each.references)
+    texts = filter(None, (sentences(*own) for own in paragraphs.values()))
+    return Methods("\n\n".join(f"{text}." for text in texts), sorted(references, key=str.lower))
+
+
+def human_source(citation: object) -> tuple[str, list[str]]:
+    """What follows a dataset's name in the text, and its entry in the references."""
+    if not isinstance(citation, str) or not citation.strip():
+        return "", []
+    return f" ({cited_as(citation)})", [citation]
+
+
 def methods(findings: Findings) -> Methods:
-    words = Wording(findings.resolved.get("summaries", {}))
-    parts = (_overview, _stimuli, _ears, _observers, _procedure, _conclusions)
-    text = " ".join(sentence for part in parts for sentence in part(findings, words))
-    return Methods(text, sorted({*words.references, *_human_sources(findings)}, key=str.lower))
+    return assembled(_passages(findings))
 
 
-def _all(designs: Sequence[Settings], part: str) -> Any:
-    found = [design[part] for design in designs if design.get(part) is not None]
-    return merged(found) if found else None
-
-
-def _by(designs: Sequence[Settings], name: str) -> dict[str, list[Settings]]:
-    found: dict[str, list[Settings]] = {}
-    for design in designs:
-        if name in design:
-            found.setdefault(design[name], []).append(design)
-    return found
-
-
-def _quoted(names: Sequence[str]) -> str:
-    if len(names) > _MOST_NAMED:
-        return counted(len(names), "listener")
-    return listed(f"“{name}”" for name in names)
-
-
-def _overview(findings: Findings, words: Wording) -> Iterator[str]:
+def _passages(findings: Findings) -> Iterator[Passage]:
     version = findings.versions.get("hearsim", "")
-    yield f"The experiment was simulated with hearsim {version} (random seed {findings.seed})."
-    count = findings.resolved.get("subjects", {}).get("count", findings.cells["subject"].nunique())
-    if count > 1:
-        causes = listed(findings.resolved.get("subjects", {}).get("vary", ()))
-        differing = f", who differed in their {causes}" * bool(causes)
-        yield f"There were {count} virtual subjects{differing}."
-
-
-def _stimuli(findings: Findings, words: Wording) -> Iterator[str]:
-    if (target := _all(findings.designs, "target")) is not None:
-        rate_hz = findings.resolved.get("rate_hz")
-        rate = f", made at {words.value('_hz', rate_hz)}," if rate_hz else ""
-        yield f"The stimulus{rate} was {words.component('stimulus', target)}."
-
-
-def _ears(findings: Findings, words: Wording) -> Iterator[str]:
-    listeners = _by(findings.designs, "listener_name")
-    by_ear: dict[str, list[str]] = {}
-    for name, designs in listeners.items():
-        if (ear := _all(designs, "periphery")) is not None:
-            by_ear.setdefault(words.component("periphery", ear), []).append(name)
-    for ear, names in by_ear.items():
-        whose = f" of {_quoted(names)}" * (len(names) < len(listeners))
-        yield f"The periphery{whose} was {ear}."
-    if len(listeners) > _MOST_NAMED:
-        profiles = words.parameters(_all(findings.designs, "listener"))
-        yield f"There were {len(listeners)} listeners" + f" ({profiles})" * bool(profiles) + "."
-    elif listeners:
-        described = [
-            f"“{name}” ({words.parameters(_all(designs, 'listener')) or _HEALTHY})"
-            for name, designs in listeners.items()
-        ]
-        yield f"The listener{'s were' if len(listeners) > 1 else ' was'} {listed(described)}."
-
-
-def _observers(findings: Findings, words: Wording) -> Iterator[str]:
-    for name, designs in _by(findings.designs, "observer_name").items():
-        observer = words.component("observer", _all(designs, "observer"))
-        yield f"The observer “{name}” was {observer}."
-        if (training := _all(designs, "training")) is not None:
-            yield f"It was trained {_training(training, designs, findings, words)}."
-
-
-def _training(
-    training: Any, designs: Sequence[Settings], findings: Findings, words: Wording
-) -> str:
-    if isinstance(training, OneOf):
-        return " or ".join(_training(each, designs, findings, words) for each in training)
-    sets = training["sets"]
-    text = "on " + listed(
-        (
-            listed(_material(each, findings, words) for each in variant)
-            for variant in (sets if isinstance(sets, OneOf) else [sets])
-        ),
-        "or",
-    )
-    ear = words.parameters(training["listener"]) or _HEALTHY
-    is_own = all(
-        words.parameters(each["training"]["listener"]) == words.parameters(each["listener"])
-        for each in designs
-    )
-    if designs and is_own:
-        text += ", through the ear of the listener who was tested"
-    else:
-        text += f", through an ear with {ear}"
-    if start := training.get("from"):
-        text += f", from the weights of an observer trained {_training(start, [], findings, words)}"
-    return text
-
-
-def _material(material: Any, findings: Findings, words: Wording) -> str:
-    if isinstance(material, OneOf):
-        return " or ".join(_material(each, findings, words) for each in material)
-    same = material["stimulus"] == findings.protocol.get("stimulus")
-    text = (
-        "the same kind of stimulus" if same else words.component("stimulus", material["stimulus"])
-    )
-    details = [_assigned(material["conditions"], words), words.parameters(material, omit=_SAID)]
-    return text + f" ({'; '.join(filter(None, details))})" * any(details)
-
-
-def _procedure(findings: Findings, words: Wording) -> Iterator[str]:
-    procedures = [each["procedure"] for each in findings.designs if "procedure" in each]
-    if not procedures:
-        return
-    apart = ("track", "reference", "variable", "easier", "fold", "seed")
-    yield f"The task was {words.component('procedure', merged(procedures), omit=apart)}."
-    if reference := _all(procedures, "reference"):
-        yield f"Reference intervals had {_assigned(reference, words)}."
-    if track := _all(procedures, "track"):
-        variable = findings.variable
-        if isinstance(track, dict) and track.get("kind") == "constant":
-            trials = f"{words.value('', track.get('trials'))} trials"
-            values = words.value(variable or "", track.get("values") or "")
-            how = f"⟨{variable}⟩ took fixed values, {values}, with {trials} at each"
-            yield f"In each cell, {how}." if variable else f"Each cell had {trials}."
+    opening = f"The experiment was simulated with hearsim {version} (random seed {findings.seed})"
+    yield Passage("design", opening, [])
+    for each in findings.passages or _stored_settings(findings):
+        if each.view and each.view not in findings.views:
+            yield Passage(
+                each.paragraph, f"The {each.paragraph} {quoted(each.view)} gave no result", []
+            )
         else:
-            yield f"The value of ⟨{variable}⟩ was set by {words.component('track', track)}."
-    cells = counted(len(findings.cells), "cell")
-    yield f"The results hold {findings.trials_text} in {cells}."
+            yield each
+            yield from _people(findings, each)
+    yield Passage("listeners", _reached_loss(findings), [])
+    yield Passage("procedure", _trials(findings), [])
+    yield Passage("thresholds", _missing_thresholds(findings), [])
 
 
-def _assigned(values: Any, words: Wording) -> str:
-    if not isinstance(values, Mapping):
-        return " or ".join(_assigned(each, words) for each in values)
-    return listed(f"⟨{name}⟩ = {words.value(name, value)}" for name, value in values.items())
-
-
-def _conclusions(findings: Findings, words: Wording) -> Iterator[str]:
-    sections = (
-        ("thresholds", "threshold rule", "The threshold “{}” was {}."),
-        ("measures", "measure", "The measure “{}” was {}."),
-        ("analyses", "analysis", "The analysis “{}” gave {}."),
-    )
-    for section, family, sentence in sections:
+def _stored_settings(findings: Findings) -> Iterator[Passage]:
+    """For a run that has no passages, such as one of an earlier release."""
+    yield Passage("design", "The run holds no description of itself, so its settings follow", [])
+    parts = dict.fromkeys(part for design in findings.designs for part in design)
+    for part in parts:
+        own = (design.get(part) for design in findings.designs)
+        texts = [*dict.fromkeys(settings_text(s, skipped=()) for s in own if isinstance(s, dict))]
+        shown = "; or ".join(texts[:_MOST_SETTINGS])
+        if more := len(texts[_MOST_SETTINGS:]):
+            shown += f"; or one of {more} others"
+        yield Passage(part, f"{part.capitalize()}: {shown}" * bool(shown), [])
+    for section in ("thresholds", "measures", "analyses"):
         for name, settings in findings.section(section).items():
-            if family == "threshold rule":
-                yield sentence.format(
-                    name, words.component(family, _used(findings, name, settings))
-                )
-            elif sql_name(name) in findings.views:
-                yield sentence.format(name, words.component(family, settings))
-            else:
-                yield f"The {family} “{name}” has no result."
-        statuses = findings.views["thresholds"]["status"]
-        if section == "thresholds" and (missing := (statuses != "ok").sum()):
-            yield f"Of {counted(len(statuses), 'threshold')}, {missing:,} could not be estimated."
+            text = f"{section.capitalize()}, {quoted(name)}: {settings_text(settings, skipped=())}"
+            yield Passage(section, text, [])
 
 
-def _used(findings: Findings, rule: str, settings: Settings) -> Settings:
-    """A rule's parameters, with what it took for those that it was left to choose."""
-    table = findings.views["thresholds"]
-    details = table.loc[(table["rule"] == rule) & (table["status"] == "ok"), "details"]
-    chosen = {}
-    for key in ("p_correct", "last"):
-        if settings.get(key, 0) is None and len(details):
-            chosen[key] = merged([each.get(key) for each in details])
-    if settings.get("axis") == "auto" and len(details):
-        chosen["axis"] = merged(["log" if each.get("log_axis") else "linear" for each in details])
-    used = settings | chosen
-    if "detection" in findings.views and "asymptotes" in used:  # a fit to hits and false alarms
-        used["asymptotes"] = "free, with the floor from the false alarms"
-        if used.get("kind") == "psychometric":
-            used["hit_rate"] = used.pop("p_correct")
-    tracks = [each.get("procedure", {}).get("track", {}) for each in findings.designs]
-    if used.get("kind") == "reversals" and any(each.get("multiplicative") for each in tracks):
-        used["mean"] = "geometric"
-    return used
+def _people(findings: Findings, analysis: Passage) -> Iterator[Passage]:
+    if analysis.view and findings.has_people(analysis.view):
+        first = findings.views[f"{analysis.view}_points"].iloc[0]
+        source, references = human_source(first["citation"])
+        text = f"The human data were the dataset {quoted(first['dataset'])}{source}"
+        yield Passage(analysis.paragraph, text, references)
 
 
-def _human_sources(findings: Findings) -> Iterator[str]:
-    for view, kind, _ in findings.tables("analyses"):
-        if kind == "compare" and (points := findings.views.get(f"{view}_points")) is not None:
-            yield from filter(None, points["citation"].dropna().unique())
+def _reached_loss(findings: Findings) -> str:
+    table = findings.views.get("hearing_loss")
+    if table is None or table.empty:
+        return ""
+    miss_db = (table["reached_db_hl"] - table["requested_db_hl"]).abs().max()
+    return (
+        "At the audiograms' frequencies, the model's threshold shifts were within "
+        f"{max(1, math.ceil(miss_db))} dB of those requested"
+    )
+
+
+def _trials(findings: Findings) -> str:
+    if findings.cells.empty:
+        return ""
+    cells = counted(len(findings.cells), "cell")
+    failed = int(findings.cells["#error"].notna().sum())
+    return sentences(
+        "The run is not finished" * (findings.status == "incomplete"),
+        f"The results hold {findings.trials_text} in {cells}, where a cell is one combination of "
+        "listener, observer, subject and conditions",
+        f"Of these cells, {failed} failed" * bool(failed),
+    )
+
+
+def _missing_thresholds(findings: Findings) -> str:
+    statuses = findings.views["thresholds"]["status"]
+    missing = statuses[statuses != "ok"].value_counts()
+    if not missing.sum():
+        return ""
+    reasons = listed(f"{count} {quoted(status)}" for status, count in missing.items() if count)
+    return f"Of {counted(len(statuses), 'threshold')}, {missing.sum()} had no estimate ({reasons})"

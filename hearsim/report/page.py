@@ -22,7 +22,6 @@ from hearsim.report.tables import MOST_ROWS, Table, readable, without_threshold
 
 _FIGURES_PER_TOPIC = 4
 _SHOWN_APART = ("accuracy", "thresholds", "problems", "hearing_loss")
-_ANALYSES = {"anova": "ANOVA", "post_hoc": "post-hoc tests", "compare": "comparison with people"}
 
 
 class Image(NamedTuple):
@@ -105,10 +104,10 @@ class _Sections:
         yield self._missing()
         yield self._section("Confusions", "confusions")
         yield self._section("Learning curves", "learning")
-        shown = set(_SHOWN_APART)
+        shown, titles = set(_SHOWN_APART), {each.view: each.title for each in findings.passages}
         for view, kind, _ in findings.tables("analyses") + findings.tables("measures"):
-            own = [view, *[f"{view}_points"] * (kind == "compare" and f"{view}_points" in views)]
-            what = _ANALYSES.get(kind, kind.replace("_", " "))
+            own = [view, *[f"{view}_points"] * findings.has_people(view)]
+            what = titles.get(view) or kind.replace("_", " ")
             section = self._section(
                 view if view == what else f"{view}: {what}", f"view-{view}", *own
             )

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Discriminator, Field, Tag
 
 from hearsim.base.component import Component
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import MethodsContext, amount, by_frequency
 from hearsim.base.units import FloatArray, Number
 from hearsim.stimuli.sound import Sound, rms_pa
 
@@ -108,6 +109,10 @@ class Amplifier(Aid):
             limit(pascals, peak_pa, np.exp(-1 / (_LIMITER_RELEASE_S * sound.rate_hz)))
         return Sound(np.pad(pascals, (onset, 0)) if onset else pascals, sound.rate_hz)
 
+    def methods_additions(self, context: MethodsContext) -> list[str]:
+        limit = amount(self.limit_db_spl, "dB SPL")
+        return [f"Its output was limited to the peak pressure of a tone at {limit}"]
+
 
 class Prescribed(Amplifier):
     """An amplifier whose gains follow from an audiogram."""
@@ -127,3 +132,9 @@ class Prescribed(Amplifier):
         levels = audiogram if self.fitted_to is None else self.fitted_to
         assert levels is not None
         return read_at(levels, frequencies_hz)
+
+    def methods_fitting(self) -> str:
+        """The audiogram from which the gains follow."""
+        if self.fitted_to is None:
+            return "the listener's audiogram"
+        return f"a hearing loss of {by_frequency(self.fitted_to, 'dB HL')}"

@@ -9,10 +9,29 @@ from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import (
+    Citation,
+    MethodsContext,
+    amount,
+    amounts,
+    by_frequency,
+    counted,
+    listed,
+    number,
+    sentences,
+)
 from hearsim.base.units import Flag, FloatArray, Number
 from hearsim.stimuli.aid import Gains, HearingLevels, Levels, Prescribed, Ratios, read_at
 from hearsim.stimuli.sound import REFERENCE_PA
 from hearsim.stimuli.spectra import power_below
+
+_MOORE = Citation(
+    "Moore, B. C. J.; Alcántara, J. I.; Stone, M. A.; Glasberg, B. R.",
+    1999,
+    "Use of a loudness model for hearing aid fitting: II. Hearing aids with multi-channel "
+    "compression",
+    "British Journal of Audiology 33, 157-170",
+)
 
 # The Cambridge rules (Moore & Glasberg, 1998; Moore et al., 1999), with the constants that
 # pyclarity 0.9 gives for them.
@@ -190,6 +209,31 @@ class Compression(Prescribed):
         )
         follow(gains_db, attack, release)
         return gains_db
+
+    def methods_text(self, context: MethodsContext) -> str:
+        prescribed = listed(["gains" * (self.gain_db is None), "ratios" * (self.ratio is None)])
+        texts = [
+            f"a compression hearing aid with {counted(len(self.bands_hz), 'band')}, centred at "
+            f"{amounts(self.bands_hz, 'Hz')} and reaching up to {amount(self.high_hz, 'Hz')}"
+        ]
+        if prescribed:
+            rule = f"the Cambridge rule {context.cite(_MOORE)}"
+            texts.append(f"Its {prescribed} followed {rule} for {self.methods_fitting()}")
+        if self.gain_db is not None:
+            texts.append(f"Its gain for speech at 65 dB SPL was {by_frequency(self.gain_db, 'dB')}")
+        if self.ratio is not None:
+            texts.append(f"Its compression ratio was {by_frequency(self.ratio, '')}")
+        knee = f"{amount(_SOFTEST_BELOW_DB, 'dB')} below each band's level for speech at 65 dB SPL"
+        if self.knee_db_spl is not None:
+            knee = by_frequency(self.knee_db_spl, "dB SPL")
+        start = "with the gains for that sound's mean level" if self.settled else "as after silence"
+        return sentences(
+            *texts,
+            f"Its compression threshold was {knee}, and its gain at most "
+            f"{amount(self.max_gain_db, 'dB')}",
+            f"Its attack and release times were {number(self.attack_ms)} and "
+            f"{amount(self.release_ms, 'ms')}, and it started each sound {start}",
+        )
 
 
 def _factor(gains_db: FloatArray) -> FloatArray:

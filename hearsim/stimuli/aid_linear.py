@@ -7,8 +7,17 @@ from typing import ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from hearsim.base.methods import Citation, MethodsContext, amount, by_frequency
 from hearsim.base.units import FloatArray
 from hearsim.stimuli.aid import Amplifier, Gains, HearingLevels, Prescribed, read_at
+
+_BYRNE = Citation(
+    "Byrne, D.; Dillon, H.",
+    1986,
+    "The National Acoustic Laboratories' (NAL) new procedure for selecting the gain and frequency "
+    "response of a hearing aid",
+    "Ear and Hearing 7, 257-265",
+)
 
 # Byrne & Dillon (1986), Ear and Hearing 7, 257-265: what NAL-R adds at each frequency.
 _NAL_R_DB = {250: -17, 500: -8, 750: -3, 1000: 1, 1500: 1, 2000: -1, 3000: -2, 4000: -2, 6000: -2}
@@ -32,6 +41,9 @@ class Linear(Amplifier):
     ) -> FloatArray:
         gains_db = self.gain_db if isinstance(self.gain_db, dict) else {1000.0: self.gain_db}
         return _filtered(pascals, rate_hz, gains_db, math.inf)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return f"a linear hearing aid with a gain of {by_frequency(self.gain_db, 'dB')}"
 
 
 class NalR(Prescribed):
@@ -62,6 +74,12 @@ class NalR(Prescribed):
         self, pascals: FloatArray, rate_hz: float, audiogram: HearingLevels | None
     ) -> FloatArray:
         return _filtered(pascals, rate_hz, self.gains_db(audiogram), self.high_hz)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return (
+            f"a linear hearing aid with the NAL-R prescription {context.cite(_BYRNE)} for "
+            f"{self.methods_fitting()}, and with gain up to {amount(self.high_hz, 'Hz')}"
+        )
 
 
 def _filtered(

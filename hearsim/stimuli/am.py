@@ -4,6 +4,7 @@ import math
 from typing import Literal
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import MethodsContext, amount
 from hearsim.base.units import Decibels, Flag, FloatArray, Number, Positive
 from hearsim.stimuli.modulator import Modulator
 from hearsim.stimuli.shaping import sine
@@ -35,3 +36,16 @@ class AmplitudeModulation(Modulator):
             played *= 1 + depth * modulator
             if self.equal_rms:
                 samples /= math.sqrt(1 + depth**2 / 2)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        change = (
+            f"was sinusoidally amplitude-modulated at {amount(self.modulation_hz, 'Hz')}, with a "
+            f"depth (20 log10 m) of {amount(self.depth_db, 'dB')} and a starting phase of "
+            f"{amount(self.phase_deg, 'degrees')} relative to a sine, "
+            + (
+                "and scaled to keep its power"
+                if self.equal_rms
+                else "with no correction of its power"
+            )
+        )
+        return self.methods_modulated(context, change * (self.depth_db > -math.inf))

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from hearsim.base.errors import InputError, ParameterError
+from hearsim.base.methods import MethodsContext, amount, counted, sentences
 from hearsim.base.units import Count, Flag, FloatArray, IntArray, Positive
 from hearsim.stimuli.audio_files import Channel, without_dc
 from hearsim.stimuli.corpus import Corpus, Folder, Item, Patterns, survey
@@ -94,6 +95,17 @@ class Babble(Source, Corpus):
                 token = fitted(token, samples_in(self.duration_ms, stage.rate_hz))
                 return token / rms(token)
         raise InputError(f"{self.selection[0].path} is nearly all silence, so it gives no babble")
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return sentences(
+            f"babble of {counted(self.talkers, 'talker')} that lasted "
+            f"{amount(self.duration_ms, 'ms')}",
+            "It was the sum of random excerpts, each from a different talker, of "
+            f"{self.methods_recordings(context)}, which were first equated in RMS",
+            "It was frozen, so that a subject heard one token throughout"
+            if self.frozen
+            else "It was drawn anew for each interval",
+        )
 
 
 @lru_cache(maxsize=16)

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import MethodsContext, amount
 from hearsim.base.units import FloatArray, Positive, SoundLevel
 from hearsim.stimuli.sound import samples_in
 from hearsim.stimuli.source import Source
@@ -40,6 +41,16 @@ class Pulses(Source):
             return self.peak_equivalent_db_spl + 10 * math.log10(2 * self.duty_cycle)
         return super().unit_db_spl(rate_hz)
 
+    def methods_level(self) -> str:
+        if self.peak_db_spl is not None:
+            return f"{amount(self.peak_db_spl, 'dB SPL')} at the peak"
+        if self.peak_equivalent_db_spl is not None:
+            return (
+                f"{amount(self.peak_equivalent_db_spl, 'dB')} peak-equivalent SPL (baseline to "
+                "peak)"
+            )
+        return super().methods_level()
+
 
 class Click(Pulses):
     """One rectangular click. Its `level_db_spl` is the RMS over its width, which is its peak."""
@@ -56,6 +67,9 @@ class Click(Pulses):
         count = samples_in(self.width_ms, stage.rate_hz)
         height = self.width_ms * stage.rate_hz / 1000 / count
         return np.full(count, -height if self.polarity == "rarefaction" else height)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return f"a rectangular {self.polarity} click of {amount(self.width_ms, 'ms')}"
 
 
 class ClickTrain(Pulses):
@@ -106,3 +120,10 @@ class ClickTrain(Pulses):
         edges_ms = np.arange(samples_in(self.duration_ms, stage.rate_hz) + 1) * step_ms
         heights = np.diff(np.interp(edges_ms, corners_ms, areas)) / step_ms
         return np.asarray(heights / math.sqrt(self.duty_cycle))
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return (
+            f"a train of rectangular clicks of {amount(self.width_ms, 'ms')} and {self.polarity} "
+            f"polarity, at a rate of {amount(self.click_rate_hz, 'Hz')}, that lasted "
+            f"{amount(self.duration_ms, 'ms')}"
+        )

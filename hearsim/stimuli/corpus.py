@@ -23,10 +23,37 @@ from hearsim.base.component import Parameters
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.files import InputFile, as_first_seen, resolved
 from hearsim.base.hashing import digest, digest_bytes
+from hearsim.base.methods import Citation, MethodsContext, counted, quoted
 from hearsim.base.units import FloatArray
 from hearsim.stimuli.audio_files import Channel, read_audio, read_samples, without_dc
 from hearsim.stimuli.shaping import fitted
 from hearsim.stimuli.sound import resample, rms
+
+_WARDEN = Citation(
+    "Warden, P.",
+    2018,
+    "Speech Commands: a dataset for limited-vocabulary speech recognition",
+    "arXiv:1804.03209",
+)
+_BECKER = Citation(
+    "Becker, S.; Vielhaben, J.; Ackermann, M.; Müller, K.-R.; Lapuschkin, S.; Samek, W.",
+    2024,
+    "AudioMNIST: exploring explainable artificial intelligence for audio analysis on a simple "
+    "benchmark",
+    "Journal of the Franklin Institute 361, 418-428",
+)
+_HU = Citation(
+    "Hu, Y.; Loizou, P. C.",
+    2007,
+    "Subjective comparison and evaluation of speech enhancement algorithms",
+    "Speech Communication 49, 588-601",
+)
+_PANAYOTOV = Citation(
+    "Panayotov, V.; Chen, G.; Povey, D.; Khudanpur, S.",
+    2015,
+    "LibriSpeech: an ASR corpus based on public domain audio books",
+    "IEEE International Conference on Acoustics, Speech and Signal Processing, 5206-5210",
+)
 
 AUDIO_SUFFIXES = (
     *(".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".aifc", ".au"),
@@ -187,6 +214,28 @@ class Corpus(Parameters):
 
     def items(self) -> list[Item]:
         return survey(*self.selection)
+
+    def methods_recordings(self, context: MethodsContext) -> str:
+        """As in "40 recordings from the folder “words”"."""
+        path = self.selection[0].path
+        origin = f"the folder {quoted(path.name)}"
+        if self.name:
+            origin = f"the corpus {quoted(path.as_posix())}"
+            if path.is_relative_to("digits/fsdd"):
+                origin = (
+                    "the Free Spoken Digit Dataset "
+                    "(github.com/Jakobovski/free-spoken-digit-dataset)"
+                )
+            for name, title, work in (
+                ("digits/speech_commands", "Speech Commands", _WARDEN),
+                ("digits/audiomnist", "AudioMNIST", _BECKER),
+                ("noizeus", "NOIZEUS", _HU),
+                ("speech/librispeech", "LibriSpeech", _PANAYOTOV),
+            ):
+                if path.is_relative_to(name):
+                    origin = f"the {title} corpus {context.cite(work)}"
+        channel = f" (channel {self.channel})" * (self.channel is not None)
+        return f"{counted(len(self.items()), 'recording')}{channel} from {origin}"
 
 
 def survey(folder: Folder, pattern: Patterns | None, channel: Channel | None) -> list[Item]:

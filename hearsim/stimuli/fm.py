@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import MethodsContext, amount
 from hearsim.base.units import FloatArray, NonNegative, Number, Positive
 from hearsim.stimuli.modulator import Modulator
 from hearsim.stimuli.shaping import fast_length, sine
@@ -57,6 +58,19 @@ class FrequencyModulation(Modulator):
             steps = np.arange(len(played))
             positions = steps + rate_hz * (lead_s[:-1] - lead_s[-1] * steps / len(played))
             played[:] = _read_at(played, positions, rate_hz)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        deviation = f"{amount(self.deviation_percent or 0, '%')} of each component's frequency"
+        if self.deviation_hz is not None:
+            deviation = amount(self.deviation_hz, "Hz")
+        change = (
+            f"was sinusoidally frequency-modulated at {amount(self.modulation_hz, 'Hz')}, with a "
+            f"peak deviation of {deviation} and a starting phase of "
+            f"{amount(self.phase_deg, 'degrees')} relative to a sine"
+        )
+        return self.methods_modulated(
+            context, change * bool(self.deviation_hz or self.deviation_percent)
+        )
 
 
 def _integral_s(modulation_hz: float, phase_deg: float, count: int, rate_hz: float) -> FloatArray:

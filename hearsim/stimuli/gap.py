@@ -3,6 +3,7 @@
 from typing import Literal
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import MethodsContext, amount
 from hearsim.base.units import FloatArray, NonNegative
 from hearsim.stimuli.modulator import Modulator
 from hearsim.stimuli.shaping import rise, sample_centres_ms
@@ -54,3 +55,16 @@ class Gap(Modulator):
         time_ms = sample_centres_ms(len(gated), rate_hz) + (1000 * first / rate_hz - centre_ms)
         closing = rise(time_ms + self.gap_ms / 2, self.ramp_ms)
         gated *= 1 - closing + rise(time_ms - self.gap_ms / 2, self.ramp_ms)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        place = "at its temporal centre"
+        if self.at_ms is not None:
+            place = f"centred {amount(self.at_ms, 'ms')} after the start of the interval"
+        edges = "with abrupt edges"
+        if self.ramp_ms:
+            edges = (
+                "measured between the midpoints of raised-cosine ramps of "
+                f"{amount(self.ramp_ms, 'ms')}"
+            )
+        change = f"had a gap of {amount(self.gap_ms, 'ms')} {place}, {edges}"
+        return self.methods_modulated(context, change * bool(self.gap_ms))

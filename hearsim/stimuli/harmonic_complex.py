@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import MethodsContext, amount, listed, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Count, Flag, FloatArray, IntArray, Number, Positive, SoundLevel
 from hearsim.stimuli.shaping import AUDIBLE_HIGH_HZ, check_band, check_below_nyquist, sinusoids
@@ -135,6 +136,47 @@ class HarmonicComplex(Source):
         if self.phase == "random" and not self.frozen:
             return self._token(stage.rate_hz, stage.seed)
         return _kept_token(self, stage.rate_hz, stage.seed.frozen())
+
+    def methods_text(self, context: MethodsContext) -> str:
+        top_hz = min(max(AUDIBLE_HIGH_HZ, self.high_hz or 0), context.rate_hz / 2)
+        highest = self.highest_harmonic
+        last = f"number {highest}" if highest else amount(top_hz, "Hz")
+        phase = {
+            "alternating": "alternating phase (odd harmonics in sine and even "
+            "ones in cosine phase)",
+            "schroeder_positive": "positive Schroeder phase",
+            "schroeder_negative": "negative Schroeder phase",
+            "random": "random phases, drawn "
+            + ("once for each subject" if self.frozen else "anew for each interval"),
+        }.get(self.phase, f"{self.phase} phase")
+        outside = listed(
+            f"{side} {amount(edge_hz, 'Hz')}"
+            for side, edge_hz in (("below", self.low_hz), ("above", self.high_hz))
+            if edge_hz
+        )
+        fate = "were left out"
+        if self.skirt_db_per_octave:
+            fate = f"were attenuated by {amount(self.skirt_db_per_octave, 'dB')} per octave"
+        slope = f"a spectral slope of {amount(self.slope_db_per_octave, 'dB')} per octave"
+        return sentences(
+            f"a harmonic complex tone with a fundamental of {amount(self.f0_hz, 'Hz')} that lasted "
+            f"{amount(self.duration_ms, 'ms')}",
+            f"Its fundamental was raised by {amount(self.shift_percent, '%')}"
+            * bool(self.shift_percent),
+            f"Its harmonics ran from number {self.lowest_harmonic} up to {last}, with "
+            + (slope if self.slope_db_per_octave else "equal amplitudes"),
+            f"Its components {outside} {fate}" * bool(outside),
+            f"Its components were added in {phase}",
+        )
+
+    def methods_level(self) -> str:
+        if self.component_level_db_spl is None:
+            return super().methods_level()
+        which = "for the lowest harmonic" if self.slope_db_per_octave else "for each harmonic"
+        which += " in the passband" * bool(
+            self.skirt_db_per_octave and not self.slope_db_per_octave
+        )
+        return f"{amount(self.component_level_db_spl, 'dB SPL')} {which}"
 
 
 _kept_token = lru_cache(maxsize=8)(HarmonicComplex._token)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import model_validator
 
 from hearsim.base.errors import KeyPath, ParameterError, inside
+from hearsim.base.methods import MethodsContext, amount, sentences
 from hearsim.base.units import MAX_LEVEL_DB_SPL, OFF, Decibels, FloatArray, NonNegative
 from hearsim.stimuli.recording import Recording
 from hearsim.stimuli.sound import samples_in
@@ -120,6 +122,27 @@ class InNoise(Stimulus):
                 samples *= gain
             add_at(total, samples, part.start_ms, stage.rate_hz)
         return total
+
+    def methods_subject(self) -> str:
+        return "The signal in its masker"
+
+    def methods_text(self, context: MethodsContext) -> str:
+        sources = [p for p in getattr(self, self.scaled).walk() if isinstance(p.stimulus, Source)]
+        scaled = replace(context, states_level=len(sources) > 1)
+        signal, noise = (scaled, context) if self.fixed == "noise" else (context, scaled)
+        timing = "The signal was centred in time in the masker"
+        if self.delay_ms is not None:
+            timing = f"The signal started {amount(self.delay_ms, 'ms')} after the masker"
+        which = "signal" if self.fixed == "noise" else "masker"
+        return sentences(
+            f"a signal in a masker, with the {which} scaled to give a signal-to-noise ratio of "
+            f"{amount(self.snr_db, 'dB')}",
+            f"The levels given for the {which}'s parts are those before that scaling"
+            * scaled.states_level,
+            f"The signal was {signal.describe(self.signal)}",
+            f"The masker was {noise.describe(self.noise)}",
+            timing,
+        )
 
 
 def snr_that_sets(stimulus: Stimulus, parameter: KeyPath) -> KeyPath | None:

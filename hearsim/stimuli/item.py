@@ -8,6 +8,7 @@ from pydantic import Field, ValidationInfo, model_validator
 
 from hearsim.base.errors import ParameterError
 from hearsim.base.files import FilePath, InputFile
+from hearsim.base.methods import MethodsContext, amount, sentences
 from hearsim.base.units import FloatArray, Positive
 from hearsim.stimuli.audio_files import Channel, without_dc
 from hearsim.stimuli.corpus import Item
@@ -70,6 +71,15 @@ class CorpusItem(Recording):
         spare = samples_in(self.body_ms, stage.rate_hz) - len(pascals)
         pascals = ramped(pascals, self.ramp_ms, stage.rate_hz, self.ramp_shape)
         return np.pad(pascals, (spare // 2, spare - spare // 2))
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return sentences(
+            "the trial's recording from the corpus"
+            + f", from {amount(self.start_ms, 'ms')} on" * bool(self.start_ms),
+            f"It was brought to {amount(self.duration_ms or 0, 'ms')}, by centring a shorter "
+            "recording in silence or by taking the most intense stretch of a longer one"
+            * bool(self.duration_ms),
+        )
 
 
 def plays_item(stimulus: Stimulus) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import MethodsContext, amount, sentences
 from hearsim.base.units import FloatArray, Number, Positive
 from hearsim.stimuli.stimulus import Part, Stage, Stimulus
 from hearsim.stimuli.timing import TOLERANCE_MS, check_placeable, check_steady, overlaid
@@ -53,3 +54,17 @@ class MaskerProbe(Stimulus):
 
     def body(self, stage: Stage) -> FloatArray:
         return overlaid(self, stage)
+
+    def methods_subject(self) -> str:
+        return "The pair of masker and probe"
+
+    def methods_text(self, context: MethodsContext) -> str:
+        start, end = self.delay_between.split("_")
+        return sentences(
+            f"a masker and a probe, with {amount(self.delay_ms, 'ms')} from the masker's {start} "
+            f"to the probe's {end} (at the points of zero amplitude)",
+            f"The masker was {context.describe(self.masker)}",
+            f"The probe was {context.describe(self.probe)}",
+            f"Silence at the end brought the pair to {amount(self.duration_ms or 0, 'ms')}"
+            * bool(self.duration_ms),
+        )

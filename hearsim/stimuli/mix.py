@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from hearsim.base.methods import MethodsContext, counted, letter, sentences
 from hearsim.base.units import FloatArray
 from hearsim.stimuli.stimulus import Stage, Stimulus
 from hearsim.stimuli.timing import overlaid
@@ -24,3 +25,13 @@ class Mix(Stimulus):
 
     def body(self, stage: Stage) -> FloatArray:
         return overlaid(self, stage)
+
+    def methods_subject(self) -> str:
+        return "The mixture"
+
+    def methods_text(self, context: MethodsContext) -> str:
+        parts = [
+            f"Sound {letter(index)} of the mixture was {context.describe(part)}"
+            for index, part in enumerate(self.parts)
+        ]
+        return sentences(f"a mixture of {counted(len(parts), 'sound')}", *parts)

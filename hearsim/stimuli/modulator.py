@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 
+from hearsim.base.methods import MethodsContext, amount, listed, sentences
 from hearsim.base.units import FloatArray, NonNegative, Positive
 from hearsim.stimuli.shaping import band_passed, check_band
 from hearsim.stimuli.sound import samples_in
@@ -44,3 +45,20 @@ class Modulator(Stimulus):
             return samples
         # Also in a reference, or else the filter itself would tell the intervals apart.
         return band_passed(samples, stage.rate_hz, self.low_hz or 0, self.high_hz or stage.rate_hz)
+
+    def methods_subject(self) -> str:
+        return self.carrier.methods_subject()
+
+    def methods_modulated(self, context: MethodsContext, change: str) -> str:
+        """The carrier, then `change`, which starts with its verb, and then the filter."""
+        subject = self.methods_subject()
+        removed = listed(
+            f"{side} {amount(edge_hz, 'Hz')}"
+            for side, edge_hz in (("below", self.low_hz), ("above", self.high_hz))
+            if edge_hz
+        )
+        return sentences(
+            context.describe(self.carrier),
+            f"{subject} {change}" * bool(change),
+            f"{subject} was then filtered to remove all components {removed}" * bool(removed),
+        )

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import model_validator
 
 from hearsim.base.errors import ParameterError
+from hearsim.base.methods import Citation, MethodsContext, amount, number, sentences
 from hearsim.base.units import (
     MAX_LEVEL_DB_SPL,
     Decibels,
@@ -24,6 +25,13 @@ from hearsim.stimuli.sound import rms, samples_in
 from hearsim.stimuli.source import Source
 from hearsim.stimuli.spectra import Spectrum, occupied_within, power_below, reference_density
 from hearsim.stimuli.stimulus import Stage
+
+_BYRNE = Citation(
+    "Byrne, D.; Dillon, H.; Tran, K.; Arlinger, S.; Wilbraham, K.; Cox, R.; et al.",
+    1994,
+    "An international comparison of long-term average speech spectra",
+    "Journal of the Acoustical Society of America 96, 2108-2120",
+)
 
 _AUDIBLE_LOW_HZ = 20.0
 # A short token is cut from a longer one, whose components are at least this many and this close.
@@ -193,6 +201,53 @@ class Noise(Source):
             spectrum[1 : (period + 1) // 2] /= 2  # these have a twin at the negative frequency
             token = np.fft.irfft(spectrum, period, norm="forward")[:count]
         return token / rms(token) if self.spectrum_level_db is None else token
+
+    def methods_text(self, context: MethodsContext) -> str:
+        lasted = f"that lasted {amount(self.duration_ms, 'ms')}"
+        text, (lowest_hz, highest_hz) = f"Gaussian {self.spectrum} noise {lasted}", (0.0, math.inf)
+        if self.spectrum_of:
+            text = (
+                f"Gaussian noise {lasted}, with the long-term spectrum of "
+                f"{self.spectrum_of.methods_recordings(context)}"
+            )
+            highest_hz = max(item.rate_hz for item in self.spectrum_of.items()) / 2
+        elif self.spectrum == "speech":
+            text = (
+                f"Gaussian noise {lasted}, with the long-term spectrum of speech "
+                f"{context.cite(_BYRNE)}"
+            )
+            lowest_hz, highest_hz = 56.0, 17_783.0
+        low_hz, high_hz = self._edges(context.rate_hz)
+        low_hz, high_hz = max(low_hz, lowest_hz), min(high_hz, highest_hz)
+        band = (
+            f"Its band extended from {number(low_hz)} to {amount(high_hz, 'Hz')}, with sharp edges"
+        )
+        if self.bandwidth_hz and self.centre_hz:
+            band = (
+                f"Its band was {amount(self.bandwidth_hz, 'Hz')} wide and centred on "
+                f"{amount(self.centre_hz, 'Hz')}, with sharp edges"
+            )
+        elif self.flank_hz:
+            band = f"It had two bands with sharp edges, each {amount(self.flank_hz, 'Hz')} wide"
+        if self.notch_hz:
+            low_hz, high_hz = self.notch_hz
+            band += f", around a notch from {number(low_hz)} to {amount(high_hz, 'Hz')}"
+        elif (width := self.notch_half_width) is not None:
+            below, above = width if isinstance(width, tuple) else (width, width)
+            reach = f"{number(below)} times that frequency to either side"
+            if isinstance(width, tuple):
+                reach = f"{number(below)} times that frequency down and {number(above)} times up"
+            band += f", around a notch at {amount(self.centre_hz or 0, 'Hz')} that reached {reach}"
+        token = "It was drawn anew for each interval"
+        if self.frozen:
+            token = "It was frozen, so that a subject heard one token throughout"
+        return sentences(text, band, token)
+
+    def methods_level(self) -> str:
+        if self.spectrum_level_db is None:
+            return super().methods_level()
+        where = " at 1000 Hz" * (self._shape != "white")
+        return f"{amount(self.spectrum_level_db, 'dB SPL')} in a 1-Hz band (spectrum level){where}"
 
 
 def _width_hz(bands: _Bands) -> float:

@@ -9,6 +9,7 @@ from pydantic import model_validator
 
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.files import FilePath, InputFile
+from hearsim.base.methods import MethodsContext, amount, quoted
 from hearsim.base.units import MAX_LEVEL_DB_SPL, OFF, Decibels, FloatArray, NonNegative, Positive
 from hearsim.stimuli.audio_files import Channel, decoded, without_dc
 from hearsim.stimuli.shaping import fast_length, fitted
@@ -101,6 +102,19 @@ class Recording(Source):
     def waveform(self, stage: Stage) -> FloatArray:
         samples = self._excerpt(stage.rate_hz)
         return samples / rms(samples) if self.full_scale_db_spl is None else samples
+
+    def methods_text(self, context: MethodsContext) -> str:
+        text = f"the recording {quoted(self.path.path.name)}"
+        text += f" (channel {self.channel})" * (self.channel is not None)
+        text += f", played for {amount(self.body_ms, 'ms')}"
+        return text + f" from {amount(self.start_ms, 'ms')} on" * bool(self.start_ms)
+
+    def methods_level(self) -> str:
+        if self.full_scale_db_spl is None:
+            return f"{super().methods_level()} (RMS over the part that was played)"
+        return (
+            f"as recorded, with an RMS of 1 standing for {amount(self.full_scale_db_spl, 'dB SPL')}"
+        )
 
 
 @lru_cache(maxsize=8)

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.files import FilePath, InputFile
+from hearsim.base.methods import MethodsContext, amount, quoted, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray, NonNegative, Number
 from hearsim.stimuli.audio_files import Channel, read_samples
@@ -84,6 +85,29 @@ class Reverb(Stimulus):
         elif self.normalise == "response":
             wet /= math.sqrt(_energy(_response(self._room)[0]))
         return fitted(wet, samples_in(self.body_ms, stage.rate_hz))
+
+    def methods_subject(self) -> str:
+        return self.carrier.methods_subject()
+
+    def methods_text(self, context: MethodsContext) -> str:
+        room = (
+            "a synthetic room response (one token of white noise that decayed by 60 dB in "
+            f"{amount(self.reverberation_time_ms or 0, 'ms')})"
+        )
+        if self.impulse_response:
+            room = f"the impulse response {quoted(self.impulse_response.path.name)}"
+            room += f" (channel {self.channel})" * (self.channel is not None)
+        scaling = {
+            "sound": ", and scaled to the energy that it had when dry",
+            "response": ", which was scaled to unit energy",
+            "none": ", without rescaling",
+        }[self.normalise]
+        tail = f"; the reverberation was cut {amount(self.tail_ms or 0, 'ms')} after the dry sound"
+        return sentences(
+            context.describe(self.carrier),
+            f"{self.methods_subject()} was convolved with {room}{scaling}"
+            + tail * (self.tail_ms is not None),
+        )
 
 
 def _energy(samples: FloatArray) -> float:

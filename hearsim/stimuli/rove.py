@@ -10,6 +10,15 @@ from pydantic import Field, ValidationError, model_validator
 
 from hearsim.base.component import split_unit
 from hearsim.base.errors import InputError, KeyPath, ParameterError, dotted, suggest
+from hearsim.base.methods import (
+    MethodsContext,
+    amount,
+    number,
+    quantity,
+    quoted,
+    sentences,
+    step_unit,
+)
 from hearsim.base.units import OFF, FloatArray, NonNegative, Number
 from hearsim.stimuli.in_noise import snr_that_sets
 from hearsim.stimuli.sound import samples_in
@@ -161,6 +170,25 @@ class Rove(Stimulus):
         samples = drawn.samples(stage._replace(seed=stage.seed.child("stimulus")))
         add_at(total, samples, 0, stage.rate_hz)
         return total
+
+    def methods_subject(self) -> str:
+        return self.stimulus.methods_subject()
+
+    def methods_text(self, context: MethodsContext) -> str:
+        path, _, key, item = self._target
+        name, unit = quantity(key)
+        is_plain = name in ("level", "gain", "frequency", "duration") and not path and item is None
+        what = name if is_plain else f"parameter {quoted(self.parameter)}"
+        spread = (
+            f"uniformly within {amount(self.plus_minus or 0, step_unit(unit))} of its nominal value"
+        )
+        if self.factor:
+            spread = f"log-uniformly within a factor of {number(self.factor)} of its nominal value"
+        return sentences(
+            context.describe(self.stimulus),
+            f"{self.methods_subject()} had its {what} roved, by a new draw for each interval, "
+            f"{spread}",
+        )
 
 
 def _find(stimulus: Stimulus, parameter: str) -> _Target:

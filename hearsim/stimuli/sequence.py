@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from hearsim.base.methods import MethodsContext, amount, counted, letter, number, sentences
 from hearsim.base.units import Count, FloatArray, NonNegative
 from hearsim.stimuli.sound import samples_in
 from hearsim.stimuli.stimulus import Part, Stage, Stimulus
@@ -52,3 +53,16 @@ class Sequence(Stimulus):
             for repeat in range(self.repeats):  # each rounded alone, so that the tempo is exact
                 add_at(total, samples, part.start_ms + repeat * cycle_ms, stage.rate_hz)
         return total
+
+    def methods_subject(self) -> str:
+        return "The sequence"
+
+    def methods_text(self, context: MethodsContext) -> str:
+        text = f"a sequence of {counted(len(self.parts), 'sound')}"
+        text += f", played {number(self.repeats)} times as exact copies" * (self.repeats > 1)
+        text += f", with {amount(self.gap_ms, 'ms')} of silence between sounds" * bool(self.gap_ms)
+        parts = [
+            f"Sound {letter(index)} of the sequence was {context.describe(part)}"
+            for index, part in enumerate(self.parts)
+        ]
+        return sentences(text, *parts)

@@ -8,6 +8,7 @@ from pydantic import PlainValidator, ValidationInfo, model_validator
 
 from hearsim.base.errors import ParameterError, suggest
 from hearsim.base.files import InputFile, locate
+from hearsim.base.methods import MethodsContext, amount, quoted
 from hearsim.base.units import MAX_LEVEL_DB_SPL, Decibels, FloatArray, NonNegative, SoundLevel
 from hearsim.stimuli.shaping import RampShape, ramped
 from hearsim.stimuli.sound import rms_pa
@@ -119,3 +120,37 @@ class Source(Stimulus):
             raise ParameterError(
                 "ramp_ms", f"two ramps of {self.ramp_ms:g} ms do not fit in {self.body_ms:g} ms"
             )
+
+    def methods_level(self) -> str:
+        """The level and what it refers to, as it follows "Its level was"."""
+        if self.level_db_sl is None:
+            return amount(self.level_db_spl or 0.0, "dB SPL")
+        if isinstance(self.sl_re, InputFile):
+            zero = f"the threshold at its frequencies in the file {quoted(self.sl_re.path.name)}"
+        elif isinstance(self.sl_re, float):
+            zero = amount(self.sl_re, "dB SPL")
+        else:
+            zero = {
+                "stimulus": "the threshold of the same listener and observer for this sound in "
+                "quiet (70.7 % correct with two intervals)",
+                "audiogram": "the model ear's own threshold for tones at its frequencies",
+                "pta": "the model ear's own mean threshold for tones from 125 to 8000 Hz",
+            }[str(self.sl_re)]
+        return f"{amount(self.level_db_sl, 'dB SL')}, relative to {zero}"
+
+    def methods_additions(self, context: MethodsContext) -> list[str]:
+        shape = {
+            "raised_cosine": "raised-cosine",
+            "gaussian": "Gaussian (three SDs)",
+            "linear": "linear",
+        }
+        ramps = "It was not ramped on or off"
+        if self.ramp_ms:
+            ramps = (
+                f"Its duration included {shape[self.ramp_shape]} onset and offset ramps of "
+                f"{amount(self.ramp_ms, 'ms')}"
+            )
+        level = f"Its level was {self.methods_level()}" * context.states_level
+        if any(getattr(self, key) == -math.inf for key in self.level_keys):
+            level = "It was switched off"
+        return [level, ramps, *super().methods_additions(context)]

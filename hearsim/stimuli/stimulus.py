@@ -9,6 +9,7 @@ import numpy as np
 
 from hearsim.base.component import Component
 from hearsim.base.errors import KeyPath, ParameterError, inside
+from hearsim.base.methods import MethodsContext, amount, listed
 from hearsim.base.seeds import Seed
 from hearsim.base.units import MAX_LEVEL_DB_SPL, OFF, Decibels, FloatArray, NonNegative
 from hearsim.stimuli.sound import Sound, samples_in
@@ -217,6 +218,22 @@ class Stimulus(Component, family="stimulus"):
             parameters = {name: new}
         given = {name: getattr(self, name) for name in self.model_fields_set}
         return self.model_validate(given | parameters)
+
+    def methods_subject(self) -> str:
+        """How a later sentence of the Methods refers to this stimulus."""
+        return "The whole sound" if any(self.children()) else "It"
+
+    def methods_additions(self, context: MethodsContext) -> list[str]:
+        subject, (before_ms, after_ms) = self.methods_subject(), self.pad_ms
+        changes = [
+            "switched off" * (self.gain_db == OFF),
+            f"given a gain of {amount(self.gain_db, 'dB')}"
+            * (self.gain_db not in (0, OFF) and context.states_level),
+            f"delayed by {amount(self.onset_ms, 'ms')}" * bool(self.onset_ms),
+            f"preceded by {amount(before_ms, 'ms')} of silence" * bool(before_ms),
+            f"followed by {amount(after_ms, 'ms')} of silence" * bool(after_ms),
+        ]
+        return [f"{subject} was {listed(changes)}" * any(changes)]
 
 
 def equally_long(first: Stimulus, second: Stimulus, rate_hz: float) -> tuple[Stimulus, Stimulus]:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from hearsim.base.methods import MethodsContext, amount, sentences
 from hearsim.base.units import FloatArray, Number, Positive
 from hearsim.stimuli.shaping import check_below_nyquist, sine
 from hearsim.stimuli.sound import samples_in
@@ -47,3 +48,12 @@ class Tone(Source):
     def waveform(self, stage: Stage) -> FloatArray:
         count = samples_in(self.duration_ms, stage.rate_hz)
         return math.sqrt(2) * sine(self.played_hz, self.phase_deg, count, stage.rate_hz)
+
+    def methods_text(self, context: MethodsContext) -> str:
+        return sentences(
+            f"a pure tone of {amount(self.frequency_hz, 'Hz')} that lasted "
+            f"{amount(self.duration_ms, 'ms')}, with a starting phase of "
+            f"{amount(self.phase_deg, 'degrees')} relative to a sine",
+            f"Its frequency was raised by {amount(self.shift_percent, '%')}"
+            * bool(self.shift_percent),
+        )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hearsim.protocol.outline import sql_name
+from hearsim.report.describing import Passage
 from hearsim.report.findings import Findings
 from hearsim.report.sketches import unpacked
 from hearsim.store.database import Connection, Database
@@ -18,6 +19,7 @@ from hearsim.store.excerpts import (
     track_trials,
 )
 from hearsim.store.views import RunViews
+from hearsim.study.describing import METHODS
 
 EXAMPLES, SETTINGS = "_examples", "_settings"
 """Tables that a run stores for its report, and that have no view."""
@@ -46,6 +48,7 @@ def gather(database: Database, run: str) -> Findings:
         )
     stored, examples = views.pop(SETTINGS, None), views.pop(EXAMPLES, None)
     resolved: dict[str, Any] = {} if stored is None else json.loads(stored["settings"].iloc[0])
+    passages = json.loads(views[METHODS]["passages"].iloc[0]) if METHODS in views else []
     designs = [
         json.loads(text) | {"listener_name": listener, "observer_name": observer}
         for listener, observer, text in components
@@ -60,6 +63,7 @@ def gather(database: Database, run: str) -> Findings:
         by_frame=layout.has_frames,
         protocol=json.loads(header["protocol"]),
         resolved=resolved,
+        passages=[Passage(*each) for each in passages],
         designs=designs or resolved.get("designs", []),
         cells=cells.drop(columns="#"),
         views={name: table for name, table in views.items() if not name.startswith("_")},

@@ -1,13 +1,11 @@
 """What a run stores so that its report needs no protocol file, input file, plugin or cache."""
 
-import inspect
 import json
 from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 
-from hearsim.base.component import Component
 from hearsim.engine.cache import Cache
 from hearsim.engine.examples import choices
 from hearsim.engine.node import Workbench
@@ -18,7 +16,6 @@ from hearsim.store.database import Database
 from hearsim.store.writes import set_table
 from hearsim.study.experiment import Experiment
 from hearsim.study.gathering import EXAMPLES, SETTINGS
-from hearsim.study.variation import varying
 
 _STIMULI = 2
 _LISTENERS = 3
@@ -56,40 +53,12 @@ def _settings(protocol: Protocol) -> dict[str, Any]:
                 True
             )
     return {
-        "rate_hz": protocol.outline.rate_hz,
-        "subjects": {"count": protocol.outline.subjects.count, "vary": varying(protocol)},
         "thresholds": {name: each.settings(True) for name, each in protocol.rules.items()},
         "analyses": {name: each.settings(True) for name, each in protocol.analyses.items()},
         "measures": {name: list(own.values()) for name, own in measures.items()},
-        "designs": [] if protocol.cells else _measured_designs(protocol),
-        "summaries": {
-            name: {kind: _summary(model) for kind, model in family.kinds.items()}
-            for name, family in Component.families.items()
-        },
     }
-
-
-def _measured_designs(protocol: Protocol) -> list[dict[str, Any]]:
-    """In the form of a cell's components."""
-    distinct = {
-        (probe.row["listener"], *(each.content_key for each in parts.values())): parts
-        for probe in protocol.probes
-        for parts in [
-            {"periphery": probe.periphery, "listener": probe.listener}
-            | dict(zip(["target"], probe.stimuli, strict=False))
-        ]
-    }
-    return [
-        {"listener_name": listener} | {name: each.settings(True) for name, each in parts.items()}
-        for (listener, *_), parts in distinct.items()
-    ]
 
 
 def _name(value: object) -> str:
     """What stands for a parameter that is no plain data, as a human dataset is not."""
     return str(getattr(value, "name", value))
-
-
-def _summary(model: type) -> str:
-    """The first paragraph of a kind's own docstring."""
-    return " ".join(inspect.cleandoc(model.__doc__ or "").split("\n\n")[0].split())

@@ -15,6 +15,7 @@ from hearsim.store.database import Database
 from hearsim.store.reads import RunHandle, run_status, stored_trials
 from hearsim.store.writes import begin_run
 from hearsim.study.concluding import conclude
+from hearsim.study.describing import store_methods
 from hearsim.study.experiment import Experiment, checked
 from hearsim.study.naming import claim_names, result_views
 from hearsim.study.reporting import write_reports
@@ -54,6 +55,7 @@ def run(
     with database.writing() as connection:
         claim_names(connection, database, spec, protocol.document, described[0], views)
         begin_run(connection, *described, protocol.rules)
+        store_methods(connection, experiment)
         handle = RunHandle.of(connection, experiment.run)
         status = run_status(connection, experiment.run)
         stored = stored_trials(connection, experiment.keys)

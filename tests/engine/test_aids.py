@@ -202,12 +202,12 @@ def test_the_methods_name_the_aids_and_their_sources(run):
     }
     aids = {"none": None, "fast": {"kind": "compression", "fitted_to": {1000: 30}}}
     text, references = run(protocol(listeners, conditions={"aid": aids}), report=True).methods
-    print(text)
     for expected in (
-        "aided by a linear gain of 20 dB (output limit 120 dB SPL) followed by linear gain by the "
-        "NAL-R prescription (Byrne and Dillon, 1986; output limit 120 dB SPL; fitted to 40 dB HL",
-        "aided by nothing or multi-band compression",
-        "attack 5 ms; release 50 ms",
+        "first passed through a linear hearing aid with a gain of 20 dB",
+        "then passed through a linear hearing aid with the NAL-R prescription (Byrne and Dillon, "
+        "1986) for a hearing loss of 40 dB HL",
+        "Where “aid” was “fast”, sounds reached the ear through a compression hearing aid",
+        "attack and release times were 5 and 50 ms",
     ):
         assert expected in text
-    assert any(each.startswith("Moore et al. (1999)") for each in references)
+    assert any(each.startswith("Moore, B. C. J., Alcántara") for each in references)

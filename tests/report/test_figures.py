@@ -92,8 +92,8 @@ def test_people_are_drawn_over_the_model(run):
     assert marked(axes, "s").tolist() == [[40, 1.81], [200, 2.31]]  # as published
     assert marked(axes, ".")[:, 0].tolist() == [100]  # interpolated
     assert marked(axes, "o")[:, 1] == pytest.approx(results.thresholds.threshold)
-    assert "the human data schneider1999 " in results.methods.text
-    assert any("Schneider & Hamstra" in each for each in results.methods.references)
+    assert "the dataset “schneider1999” (Schneider and Hamstra, 1999)" in results.methods.text
+    assert any("Schneider, B. A., and Hamstra" in each for each in results.methods.references)
 
 
 def test_classification_has_confusions_learning_curves_and_its_training(run, tmp_path):
@@ -110,7 +110,7 @@ def test_classification_has_confusions_learning_curves_and_its_training(run, tmp
         "subjects": 1,
         "rate_hz": 8000,
         "stimulus": {"kind": "in_noise", "signal": {"kind": "item"}, "noise": noise, "snr_db": -12},
-        "periphery": {"kind": "gammatone", "channels": 4, "high_hz": 3000},
+        "periphery": {"kind": "gammatone", "cfs_hz": [125, 361, 1040, 3000]},
         "observers": {"net": network | {"bin_ms": 10, "validation": 0.25, "training": {}}},
         "procedure": {
             "kind": "classification",
@@ -128,8 +128,8 @@ def test_classification_has_confusions_learning_curves_and_its_training(run, tmp
     assert drawn == pytest.approx(results.view("learning_curves").validation_loss)
     assert marked(results.figures["accuracy"].axes[0], "o")[0, 1] == trials.correct.mean()
     text = results.methods.text
-    assert "It was trained on the same kind of stimulus" in text
-    assert "was a recording of the corpus in Gaussian noise (level 60 dB SPL" in text
+    assert "of each training recording, made as in the test" in text
+    assert "16 recordings from the folder “corpus”" in text
     assert str(tmp_path) not in text
 
 
