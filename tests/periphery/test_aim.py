@@ -117,10 +117,15 @@ def test_blocks_leave_no_trace(monkeypatch):
 @pytest.mark.parametrize("rate_hz", [8000, 44_100])
 @pytest.mark.parametrize(
     ("path", "expected_db"),
-    [("outer_and_middle", [-12.4, -2.1, 0, 8]), ("middle", [-12.4, -3.8, -2.6, -7.3])],
+    [
+        ("outer_and_middle", [-12.4, -2.1, 0, -1.3, -0.2, 0.5, 8]),
+        ("middle", [-12.4, -3.8, -2.6, -4.5, -5.4, -6.1, -7.3]),
+    ],
 )
 def test_the_ear_has_the_published_gains_and_no_delay(path, expected_db, rate_hz):
     response = through_ear(signal.unit_impulse(rate_hz), rate_hz, path)
     gains_db = 20 * np.log10(np.abs(np.fft.rfft(response)))
-    assert gains_db[[100, 500, 1000, 3000]] == pytest.approx(expected_db, abs=0.15)
+    assert gains_db[[100, 500, 1000, 1250, 1500, 1600, 3000]] == pytest.approx(
+        expected_db, abs=0.15
+    )
     assert np.abs(response).argmax() < rate_hz / 5000
