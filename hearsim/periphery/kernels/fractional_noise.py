@@ -35,12 +35,11 @@ def correlation(steps: FloatArray) -> FloatArray:
     return np.asarray(np.sinc(steps[:, None] / KNOT_STEPS - knots) @ _covariance(knots))
 
 
-def _mixture() -> tuple[FloatArray, FloatArray]:
-    """Each process's correlation between knots, from white to constant, and its variance."""
-    correlations = np.r_[0, np.exp(-np.exp(-1.5 * np.arange(9))), 1]
+def _mixture(power: int) -> FloatArray:
+    """The variance of each process, for a sum with this power of the noise's autocovariance."""
     lags = np.r_[0, np.rint(np.geomspace(1, 1e5, 100))][:, None]
-    shapes = correlations**lags / _covariance(lags)
-    return correlations, np.linalg.lstsq(shapes, np.ones(len(lags)))[0]
+    shapes = CORRELATIONS**lags / _covariance(lags) ** power
+    return np.maximum(np.linalg.lstsq(shapes, np.ones(len(lags)))[0], 0)
 
 
 def _interpolation() -> FloatArray:
@@ -50,7 +49,10 @@ def _interpolation() -> FloatArray:
     return np.array(taps[steps + KNOT_STEPS * np.arange(_KNOTS)[::-1]], np.float32)
 
 
-CORRELATIONS, VARIANCES = _mixture()
+CORRELATIONS = np.r_[0, np.exp(-np.exp(-1.5 * np.arange(9))), 1]
+"""Of each process, from one knot to the next: from white to constant."""
+VARIANCES, SQUARE_VARIANCES = _mixture(1), _mixture(2)
+"""For the noise, and for a noise with the autocorrelation of its square."""
 _WEIGHTS = _interpolation()
 SETTLED_STEP = REACH * KNOT_STEPS
 """Up to here the noise rings, since the knots before the start are 0."""
@@ -69,13 +71,13 @@ def sds() -> FloatArray:
 
 
 @inlined
-def noise_at(noise: Record, step: int) -> Floats:
+def noise_at(noise: Record, step: int, variances: FloatArray = VARIANCES) -> Floats:
     """The noise at `step`. Call it for 0 and then for each multiple of SEGMENT_STEPS in turn."""
     segment = step % KNOT_STEPS // SEGMENT_STEPS
     if segment == 0:
         # As in the published model, the knots before the start are 0.
         for knot in range(REACH + 1 if step == 0 else 1):
-            _draw_knot(noise, step == 0 and knot == 0)
+            _draw_knot(noise, step == 0 and knot == 0, variances)
     total = broadcast(0.0)
     for knot in range(_KNOTS):
         total = fma(load(noise.knots, knot), _WEIGHTS[segment, knot], total)
@@ -83,11 +85,11 @@ def noise_at(noise: Record, step: int) -> Floats:
 
 
 @inlined
-def _draw_knot(noise: Record, first: bool) -> None:
+def _draw_knot(noise: Record, first: bool, variances: FloatArray) -> None:
     total = broadcast(0.0)
     for i in range(len(VARIANCES)):
         kept = 0.0 if first else CORRELATIONS[i]
-        fresh = normal(noise.stream) * math.sqrt(VARIANCES[i] * (1 - kept * kept))
+        fresh = normal(noise.stream) * math.sqrt(variances[i] * (1 - kept * kept))
         store(noise.processes, fma(load(noise.processes, i), kept, fresh), i)
         total = total + load(noise.processes, i)
     for knot in range(_KNOTS - 1):

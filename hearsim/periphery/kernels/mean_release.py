@@ -77,20 +77,20 @@ def still_refractory(abs_refractory: FloatArray) -> FloatArray:
 
 
 @inlined
-def run_in(terminal: Record, refractoriness: Record, hazard: Floats, samples: int) -> None:
+def run_in(terminal: Record, refractoriness: Record, hazard: Floats) -> None:
     """The mean of `release._run_in`: each site last began to redock a random time ago."""
     first_excess = fma(load(terminal.spont_rate_hz), REDOCKING_PER_SPONT_HZ / STEP, -_JUMP)
-    wait, longest = first_excess + _REST, min(samples, LONGEST_PAST) / STEP
+    wait = first_excess + _REST
     interval = 1.0 / maximum(hazard, 0.1 * HAZARD_PER_HZ) + wait
     settling = hazard + 1.0 / wait
     settled = 1.0 / (wait * settling)
-    unsettled = _remaining(settling, interval, longest)
-    unfaded = _remaining(broadcast(_FADING), interval, longest)
+    unsettled = _remaining(settling, interval)
+    unfaded = _remaining(broadcast(_FADING), interval)
     docked = settled * (1.0 - unsettled)
     redockings = (1.0 - settled) * (1.0 - unfaded) * (1 / _FADING)
     redockings = (redockings + settled * (unfaded - unsettled) / (settling - _FADING)) / wait
     # The first excess fades from the earliest of the four sites, about twice as long ago.
-    excess = first_excess * _remaining(broadcast(_FADING), 2.0 * interval, longest)
+    excess = first_excess * _remaining(broadcast(_FADING), 2.0 * interval)
     excess = fma(redockings, SITES * _JUMP, excess)
     store(terminal.empty, maximum(1.0 - docked, _LEAST_HAZARD))
     store(terminal.wait, excess + _REST)
@@ -104,10 +104,12 @@ def run_in(terminal: Record, refractoriness: Record, hazard: Floats, samples: in
 
 
 @inlined
-def _remaining(rate: Floats, interval: Floats, longest: float) -> Floats:
+def _remaining(rate: Floats, interval: Floats) -> Floats:
     """The mean of exp(-rate t), for an exponential t with mean `interval` that is cut short."""
     ratio = rate * interval
-    return fma(ratio, exp2((rate + 1.0 / interval) * (-LOG2_E * longest)), 1.0) / (ratio + 1.0)
+    return fma(ratio, exp2((rate + 1.0 / interval) * (-LOG2_E * LONGEST_PAST / STEP)), 1.0) / (
+        ratio + 1.0
+    )
 
 
 @inlined
@@ -118,11 +120,11 @@ def _slow_share(hazard: Floats) -> Floats:
 
 @inlined
 def expect(
-    terminal: Record, refractoriness: Record, hazard: Floats, hazard_sd: Floats, noise: Floats
+    terminal: Record, refractoriness: Record, hazard: Floats, hazard_sd: Floats, drift: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """A fibre's chance of a spike, the group's predicted deviation, and a fibre's variance left.
 
-    `noise` is the sum of the group's fractional noises, each with a variance of 1.
+    `drift` is what the fractional noise adds to the sum of the group's hazards.
     """
     # Fibres whose noise is high have fewer sites docked, which lowers the mean.
     hazard = fma(hazard_sd, load(terminal.depletion), hazard)
@@ -148,7 +150,7 @@ def expect(
         load(terminal.docked_deviation),
     )
     surplus = fma(each, unready, deviation - load(terminal.cohort_deviations.docked, _ALL))
-    push = stays * hazard_sd * noise
+    push = stays * drift
     predicted = fma(slope, surplus, fma(stock * none_of_three, push, -(chance * unready)))
     store(terminal.left_change, stays * one * up_to_three * surplus)
     deviation = fma(deviation, stays, -SITES * docked * push)

@@ -41,10 +41,15 @@ MEAN_SYNAPSE = np.dtype(
         ("noisy_poles", lanes(NOISY_ORDER)),
         ("spread_poles", lanes(NOISY_ORDER)),
         ("quiet_poles", lanes(QUIET_ORDER)),
+        ("noises", lanes(2)),  # summed over the fibres: each one's noise, and that for its square
         ("adaptation_hz", lanes(3)),  # from each set of poles
     ]
 )
 _LEAST_SD_HZ = 1e-6
+_SKEW = 0.15
+"""Adaptation acts only on fibres that pass the rectifier, so its input is not quite Gaussian. In
+the steady state, which has a closed form, the first Hermite term is lower by about this share of
+the density."""
 _FAR = 4.0  # standard deviations, beyond which the normal tail's shape no longer matters
 
 
@@ -68,8 +73,9 @@ _SPREAD_PATH = _spread_path()
 @inlined
 def mean_rate(
     synapse: Record, evoked: Floats, resting: Floats, noise_size: Floats, begun: Mask
-) -> tuple[Floats, Floats]:
-    """One step on: the rate's mean and standard deviation. Lanes that have not `begun` rest."""
+) -> tuple[Floats, Floats, Floats]:
+    """One step on: a fibre's mean rate, its standard deviation, and the drift of the sum of all the
+    fibres' rates. Lanes that have not `begun` rest."""
     drive_hz = fma(load(synapse.weights, 0), evoked, load(synapse.weights, 1) * resting)
     centre_hz = drive_hz - load(synapse.adaptation_hz, 0)
     noise_sd_hz = maximum(load(synapse.noise_sd_hz) * noise_size, _LEAST_SD_HZ)
@@ -88,4 +94,9 @@ def mean_rate(
     # The rectifier's first two Hermite terms hold nearly all of its variance. Adaptation takes the
     # same share of the second as it has taken of the noise.
     second = density * spread_hz / noise_sd_hz
-    return noisy + quiet, spread_hz * sqrt(fma(passed, passed, 0.5 * second * second))
+    sd_hz = spread_hz * sqrt(fma(passed, passed, 0.5 * second * second))
+    # The first term follows the summed noise, and the second a noise with the correlation of its
+    # square, which dies away sooner.
+    first = fma(-_SKEW, density, passed) * load(synapse.noises, 0)
+    drift_hz = spread_hz * fma(second * math.sqrt(0.5), load(synapse.noises, 1), first)
+    return noisy + quiet, sd_hz, drift_hz

@@ -21,6 +21,7 @@ from hearsim.periphery.population import Pool, Population
 from hearsim.periphery.quadrature import gauss_rule
 
 _NODES = 4
+_STREAMS = 1 + 2 * _NODES  # of random numbers: one for the counts, and two noises for each node
 _SPONT_POWER = 0.25  # The response is a smooth function of this power of the spontaneous rate.
 _STEPS_PER_MS = RATE_HZ / STEP / 1000
 _FIRST_NAME = 2**40  # of the streams, beyond those of any fibre
@@ -43,7 +44,7 @@ class PooledSector(BruceSector):
         fibres, sizes = np.concatenate(members), np.array([len(each) for each in members])
         starts = np.cumsum(sizes) - sizes
         channel, type_ = population.channel[fibres[starts]], population.type[fibres[starts]]
-        names = (channel * len(FIBRE_TYPES) + type_)[:, None] * (_NODES + 1) + np.arange(_NODES + 1)
+        names = (channel * len(FIBRE_TYPES) + type_)[:, None] * _STREAMS + np.arange(_STREAMS)
         self._names = _across_lanes(_FIRST_NAME + names).astype(np.uint64)
 
         _, warm_ups, origins = np.transpose([clock(place.cf_hz) for place in self.places])
@@ -72,7 +73,8 @@ class PooledSector(BruceSector):
     def _resting_pools(self, seed: int) -> tuple[NDArray[np.void], NDArray[np.void]]:
         pools, nodes = _aligned_copy(self._pools), _aligned_copy(self._nodes)
         key = keys(seed, self._names.reshape(-1, LANES)).reshape(len(pools), -1, 2, LANES)
-        pools["stream"]["key"], nodes["noise"]["stream"]["key"] = key[:, 0], key[:, 1:]
+        pools["stream"]["key"], nodes["noise"]["stream"]["key"] = key[:, 0], key[:, 1::2]
+        nodes["square_noise"]["stream"]["key"] = key[:, 2::2]
         return pools, nodes
 
     def _blocks(self, pascals: FloatArray, seed: int, bin_samples: int, counts: IntArray) -> Blocks:

@@ -16,6 +16,7 @@ from hearsim.periphery.kernels.fractional_noise import (
     NOISE,
     SEGMENT_STEPS,
     SETTLED_STEP,
+    SQUARE_VARIANCES,
     noise_at,
     sds,
 )
@@ -65,10 +66,11 @@ NODE = np.dtype(
         ("terminal", MEAN_TERMINAL),
         ("rates_hz", lanes(AHEAD + 1)),
         ("rate_sds_hz", lanes(2)),
+        ("drifts_hz", lanes(2)),  # of the sum of the fibres' rates
         ("variance", lanes()),
         ("own_surprise", lanes()),
-        ("noise_now", lanes()),
         ("noise", NOISE),
+        ("square_noise", NOISE),
     ]
 )
 
@@ -96,7 +98,7 @@ def advance_pools(
             if step < 0:
                 continue
             if step % SEGMENT_STEPS == 0:
-                _begin_segment(pool, own, step, samples)
+                _begin_segment(pool, own, step)
             heard = min(samples - step * STEP, STEP)
             store(pool.count, load(pool.count) + _draw(pool, own, step, heard / STEP))
             # Counts leave with each segment too, before they can outgrow a float32.
@@ -139,12 +141,15 @@ def _adapt(pool: Record, nodes: Record, signals: FloatArray, step: int) -> None:
     store(signals, broadcast(0.0), 1)
     for i in range(len(nodes)):
         node = nodes[i]
-        rate_hz, sd_hz = mean_rate(node.synapse, evoked, resting, load(pool.noise_size), begun)
+        size = load(pool.noise_size)
+        rate_hz, sd_hz, drift_hz = mean_rate(node.synapse, evoked, resting, size, begun)
         for row in range(AHEAD):
             store(node.rates_hz, load(node.rates_hz, row + 1), row)
         store(node.rates_hz, rate_hz, AHEAD)
         store(node.rate_sds_hz, load(node.rate_sds_hz, 1), 0)
         store(node.rate_sds_hz, sd_hz, 1)
+        store(node.drifts_hz, load(node.drifts_hz, 1), 0)
+        store(node.drifts_hz, drift_hz, 1)
 
 
 @inlined
@@ -156,15 +161,17 @@ def _hazard(pool: Record, node: Record) -> Floats:
 
 
 @inlined
-def _begin_segment(pool: Record, nodes: Record, step: int, samples: int) -> None:
+def _begin_segment(pool: Record, nodes: Record, step: int) -> None:
     for i in range(len(nodes)):
         node = nodes[i]
         if step == 0:
-            run_in(node.terminal, pool.refractoriness, _hazard(pool, node), samples)
-        noise, settled = broadcast(0.0), SETTLED_STEP + step
+            run_in(node.terminal, pool.refractoriness, _hazard(pool, node))
+        noise, square, settled = broadcast(0.0), broadcast(0.0), SETTLED_STEP + step
         for each in range(settled * min(step, 1), settled + 1, KNOT_STEPS):
             noise = noise_at(node.noise, each)
-        store(node.noise_now, noise * sqrt(load(node.fibres)))
+            square = noise_at(node.square_noise, each, SQUARE_VARIANCES)
+        store(node.synapse.noises, noise * sqrt(load(node.fibres)), 0)
+        store(node.synapse.noises, square * sqrt(load(node.fibres)), 1)
 
 
 @inlined
@@ -176,8 +183,8 @@ def _draw(pool: Record, nodes: Record, step: int, heard: float) -> Floats:
     for i in range(len(nodes)):
         node = nodes[i]
         hazard, sd = _hazard(pool, node) * heard, load(node.rate_sds_hz) * (HAZARD_PER_HZ * heard)
-        noise = load(node.noise_now)
-        spikes, predicted, spread = expect(node.terminal, pool.refractoriness, hazard, sd, noise)
+        drift = load(node.drifts_hz) * (HAZARD_PER_HZ * heard)
+        spikes, predicted, spread = expect(node.terminal, pool.refractoriness, hazard, sd, drift)
         spread = spread * load(node.fibres)
         own_surprise = copysign(sqrt(spread), from_bits(signs << i))
         store(node.variance, spread)

@@ -69,7 +69,7 @@ def fire(
         return count
     span = integrate(scratch, begin, end)
     if sound_start >= 0:
-        _run_in(terminal, scratch, begin, samples)
+        _run_in(terminal, scratch, begin)
     for site in range(SITES):
         docks_at, need = load(terminal.docks_at, site), load(terminal.need, site)
         _book(terminal, site, docks_at < NEVER, docks_at, search(scratch, span, docks_at, need))
@@ -92,8 +92,12 @@ def fire(
 
 
 @inlined
-def _run_in(terminal: Record, scratch: Record, begin: int, samples: int) -> None:
-    """Start each site with a release in the past, and run up to the sound at its first rate."""
+def _run_in(terminal: Record, scratch: Record, begin: int) -> None:
+    """Start each site with a release in the past, and run up to the sound at its first rate.
+
+    The published code looks back no further than the sound lasts, so a short sound meets empty
+    sites and refractory fibres. Here the state at the start does not depend on the duration.
+    """
     row, within = divmod(begin, STEP)
     before, after = load(scratch.rates_hz, row), load(scratch.rates_hz, row + 1)
     rate_hz = fma(after - before, within / STEP, before)
@@ -101,7 +105,7 @@ def _run_in(terminal: Record, scratch: Record, begin: int, samples: int) -> None
     interval = SITES * RATE_HZ / maximum(rate_hz, 0.1) + excess + REDOCKING_REST
     for site in range(SITES):
         ago = floor(interval * exponential(terminal.stream, site))
-        ago = minimum(maximum(ago, 1.0), min(samples, LONGEST_PAST))
+        ago = minimum(maximum(ago, 1.0), LONGEST_PAST)
         _book(terminal, site, ago > 0.0, broadcast(-NEVER), (begin - ago, rate_hz, broadcast(0.0)))
     advance(terminal.stream, SITES, rate_hz >= 0.0)
     store(terminal.excess, excess)
