@@ -115,7 +115,9 @@ def _audiograms() -> Figure:
             listener, colour = Listener(audiogram=name), f"C{index}"
             found = [rate_threshold_db_spl(model, hz, listener) for hz in frequencies_hz]
             axes.plot(frequencies_hz, listener.hearing_loss_db(frequencies_hz), colour, label=name)
-            axes.plot(frequencies_hz, model.reached_loss_db(listener, frequencies_hz), f"{colour}:")
+            attenuation_db = model.attenuation_db(listener, frequencies_hz)
+            damage_db = listener.hearing_loss_db(frequencies_hz) - attenuation_db
+            axes.plot(frequencies_hz, damage_db, f"{colour}:")
             axes.plot(frequencies_hz, found - healthy, color=colour, **_THEIRS)
         axes.set(title=model.kind, xscale="log", ylim=(110, 0), xlabel="frequency (Hz)")
         axes.set(ylabel="threshold shift (dB)")

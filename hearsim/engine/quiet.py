@@ -12,7 +12,7 @@ from hearsim.analysis.psychometric import Psychometric
 from hearsim.analysis.rule import Trials
 from hearsim.base.errors import ParameterError
 from hearsim.base.seeds import Seed
-from hearsim.base.units import OFF
+from hearsim.base.units import MAX_LEVEL_DB_SPL, OFF
 from hearsim.engine.cache import Arrays
 from hearsim.engine.judging import judge, trial_cost
 from hearsim.engine.node import Node, Workbench
@@ -25,11 +25,13 @@ from hearsim.protocol.sensation import SensationPart
 from hearsim.stimuli.aid_threshold import SEARCH_MS
 from hearsim.stimuli.source import absolute_level
 
-SEARCHED_DB_SPL = (-30.0, 120.0)
+KEYED_SEPARATELY = True  # Trials in dB SL have these nodes in their keys, and no others need them.
+
 _BISECTIONS, _BISECTION_TRIALS, _BISECTION_ERRORS = 4, 16, 2
 _PRACTICE_ABOVE_DB = 10.0
 # These reach well above the level that bisection found, which may have passed by luck.
 _FIT_OFFSETS_DB = (12.0, 6.0, 3.0, 0.0, -3.0, -6.0, -9.0, -12.0, -15.0, -18.0, -24.0, -30.0)
+SEARCHED_DB_SPL = (-30.0, MAX_LEVEL_DB_SPL - max(_FIT_OFFSETS_DB))
 _FIT_TRIALS, _FIT_ROUNDS, _WANTED_INTERVAL_DB = 15, 6, 3.0
 _DETECTION = Nafc(reference={"level_db_spl": "off"}, track=Constant(trials=1))
 

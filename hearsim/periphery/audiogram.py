@@ -58,6 +58,8 @@ class Audiogram(Mapping[float, float]):
         return np.asarray(np.interp(places, np.log(list(self)), list(self.values())))
 
 
+NO_LOSS = Audiogram({1000: 0})
+
 # Bisgaard, Vlaming & Dahlquist (2010), Standard audiograms for the IEC 60118-15 measurement
 # procedure, Trends in Amplification 14, 113-120; as the Auditory Modeling Toolbox 1.6.0 lists them.
 _STANDARD_HZ = (250, 375, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000)

@@ -1,5 +1,6 @@
 """The auditory nerve model of Bruce, Erfani and Zilany (2018), for humans."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -49,7 +50,8 @@ class Bruce2018(Nerve):
     sampling: Literal["exact", "pooled"] = "exact"
     """`exact` simulates every fibre. `pooled` draws each channel's counts of each fibre type at
     once, with the mean and the correlated noise of those fibres, at a cost that does not grow with
-    their number. It has no spike times, and its bins are multiples of 0.1 ms."""
+    their number. It has no spike times. With `frozen`, or bins that are no multiple of 0.1 ms,
+    every fibre is simulated after all."""
 
     __hash__ = Nerve.__hash__
 
@@ -64,21 +66,24 @@ class Bruce2018(Nerve):
             raise ParameterError("sampling", "a pooled nerve has counts alone; use `exact`")
         return super().spike_times(sound, listener, subject, seed)
 
-    def check_bin(self, bin_ms: float) -> None:
-        if samples_per_bin(bin_ms) % STEP and self.sampling == "pooled":
-            raise ParameterError(
-                "bin_ms",
-                f"{bin_ms:g} ms is not a multiple of 0.1 ms, the step of a pooled nerve; "
-                "change it, or use `sampling: exact`",
-            )
+    def sampling_for(self, bin_ms: float) -> Literal["exact", "pooled"]:
+        """The sampling that is used for such bins.
+
+        Pools advance in steps of 0.1 ms. They also have no single fibres whose noise `frozen` could
+        repeat, and would make two similar sounds too alike.
+        """
+        return "exact" if self.frozen or samples_per_bin(bin_ms) % STEP else self.sampling
+
+    def sums_bins(self, fine_ms: float, bin_ms: float) -> bool:
+        is_same = self.sampling_for(fine_ms) == self.sampling_for(bin_ms)
+        return is_same and super().sums_bins(fine_ms, bin_ms)
 
     def at_one_place(self, cf_hz: float, fibre_type: str, fibres: int) -> Self:
         probe = super().at_one_place(cf_hz, fibre_type, fibres)
         return probe.model_copy(update={"sampling": "exact"})
 
-    @property
-    def _smallest_pool(self) -> float:
-        return SMALLEST_POOL if self.sampling == "pooled" else super()._smallest_pool
+    def _smallest_pool(self, bin_ms: float) -> float:
+        return SMALLEST_POOL if self.sampling_for(bin_ms) == "pooled" else math.inf
 
     def _draw_population(self, subject: int) -> Population:
         return Population.draw(self.channel_cfs_hz, self.fibre_counts(), subject)
@@ -99,7 +104,10 @@ class Bruce2018(Nerve):
         return PooledSector(population, fibres_at, pools, *settings)
 
     def methods_text(self, context: MethodsContext) -> str:
-        pooled = self.sampling == "pooled" and self.fibre_counts().max() >= SMALLEST_POOL
+        pooled = (
+            self.sampling_for(context.bin_ms) == "pooled"
+            and self.fibre_counts().max() >= SMALLEST_POOL
+        )
         return sentences(
             self.methods_nerve(
                 context, f"the auditory-nerve model of {context.cite_by_name(_BRUCE)}"

@@ -12,8 +12,10 @@ from hearsim.base.errors import InputError
 from hearsim.base.methods import Citation, MethodsContext, amount, number, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import MAX_LEVEL_DB_SPL, Count, FloatArray, Number
+from hearsim.periphery.attenuation import DividedLoss
+from hearsim.periphery.audiogram import NO_LOSS
 from hearsim.periphery.grid import LANES, RATE_HZ, samples_per_bin
-from hearsim.periphery.layout import MAX_CHANNELS, Layout, check_ranges
+from hearsim.periphery.layout import HIGHEST_HZ, LOWEST_HZ, MAX_CHANNELS, Layout, check_ranges
 from hearsim.periphery.listener import HEALTHY, Listener
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Cost, Periphery
@@ -39,6 +41,9 @@ GLASBERG_MOORE = Citation(
 _DEFAULT_CHANNELS = 128
 _COMPRESSED_DB = (30.0, 100.0)
 """The levels above a healthy threshold between which growth is compressed. Our choice."""
+_HEADROOM_DB = 20.0
+"""Above an impaired threshold, the response grows as a healthy one does for at least this far."""
+_PLACES_HZ = np.geomspace(LOWEST_HZ, HIGHEST_HZ, 177)  # 24 to the octave
 _DB_PER_DOUBLING = 20 * math.log10(2)
 _NO_GAIN_DB = -1000.0
 # CPU seconds of a vector of channels, for each second of sound, each bin and each call.
@@ -90,12 +95,13 @@ class Gammatone(Periphery):
     ) -> list[Neurogram]:
         from hearsim.periphery.gammatone_kernel import count, scratch
 
-        pascals = sound.resampled(RATE_HZ).pascals.astype(np.float32)
+        unfiltered = sound.resampled(RATE_HZ).pascals
         bin_samples = samples_per_bin(bin_ms)
         decay, block = math.exp(-2 * math.pi * self.low_pass_hz / RATE_HZ), scratch()
         responses = []
         for listener in listeners:
-            bank, growth, _ = _design(self, listener)
+            bank, growth, _, loss = _design(self, listener)
+            pascals = loss.attenuated(unfiltered).astype(np.float32)
             counts = np.empty((len(bank.cfs_hz), math.ceil(len(pascals) / bin_samples)), np.float32)
             for index, vector in enumerate(zip(bank.coefficients, growth, strict=True)):
                 sums = np.zeros((counts.shape[1], LANES), np.float32)
@@ -147,9 +153,11 @@ class Gammatone(Periphery):
         """The level above which a steady tone gives counts in some channel."""
         self.check_audiogram(frequency_hz)
         self.check_listener(listener)
-        bank, _, thresholds_db_spl = _design(self, listener.unaided)
+        bank, _, thresholds_db_spl, loss = _design(self, listener.unaided)
         lowest = float(np.min(thresholds_db_spl - 20 * np.log10(bank.gains(frequency_hz))))
-        unaided = lowest if lowest <= MAX_LEVEL_DB_SPL else None
+        if lowest - loss.damage_db(frequency_hz) > MAX_LEVEL_DB_SPL:
+            return None
+        unaided = lowest + float(loss.attenuation_db(frequency_hz))
         return listener.aided_threshold_db_spl(frequency_hz, unaided)
 
     def methods_text(self, context: MethodsContext) -> str:
@@ -172,13 +180,21 @@ class Gammatone(Periphery):
             "The model gave no response below threshold, and had neither noise nor adaptation",
         )
 
+    def attenuation_db(self, listener: Listener, frequencies_hz: Sequence[float]) -> FloatArray:
+        """The part of the listener's audiogram that a filter gives, and not the hair cells."""
+        return _design(self, listener.unaided).loss.attenuation_db(frequencies_hz)
+
+    def reached_loss_db(self, listener: Listener, frequencies_hz: Sequence[float]) -> FloatArray:
+        return (listener.audiogram or NO_LOSS).at(frequencies_hz)
+
 
 class _Design(NamedTuple):
     bank: "Filterbank"
     growth: FloatArray
     """As the kernel takes it."""
     thresholds_db_spl: FloatArray
-    """Of each channel, for a tone at its centre."""
+    """Of each channel, for a tone at its centre, without the attenuation."""
+    loss: DividedLoss
 
 
 def _quiet_db_spl(frequency_hz: FloatArray) -> FloatArray:
@@ -187,16 +203,44 @@ def _quiet_db_spl(frequency_hz: FloatArray) -> FloatArray:
     return np.asarray(3.64 * khz**-0.8 - 6.5 * np.exp(-0.6 * (khz - 3.3) ** 2) + 1e-3 * khz**4)
 
 
+@lru_cache(maxsize=16)
+def _isolation_db(bandwidth_erbs: float) -> FloatArray:
+    """Tone x place: by how much a healthy place is less sensitive than the tone's own."""
+    from hearsim.periphery.kernels.filterbank import Filterbank
+
+    bank, quiet_db_spl = Filterbank(_PLACES_HZ, RATE_HZ, bandwidth_erbs), _quiet_db_spl(_PLACES_HZ)
+    gains_db = 20 * np.log10([bank.gains(frequency_hz) for frequency_hz in _PLACES_HZ])
+    return np.maximum(quiet_db_spl - gains_db - quiet_db_spl[:, None], 0)
+
+
+def _divided_loss(model: Gammatone, listener: Listener) -> DividedLoss:
+    """Damage leaves the response linear just above threshold, and no other place more sensitive."""
+    audiogram, (knee_db, top_db) = listener.audiogram or NO_LOSS, _COMPRESSED_DB
+    ohc_db = listener.ohc_share * listener.hearing_loss_db(_PLACES_HZ)
+    # Without its gain, a place begins to compress at a higher level, or not at all.
+    raised_knee_db = knee_db + ohc_db / max(1 - model.compression, 1e-9)
+    is_linear = (raised_knee_db >= top_db) | (model.compression == 1)
+    reach_db = np.where(is_linear, np.inf, raised_knee_db - _HEADROOM_DB)
+
+    def allowed_db(damage_db: FloatArray) -> FloatArray:
+        elsewhere_db = damage_db + _isolation_db(model.bandwidth_erbs)
+        np.fill_diagonal(elsewhere_db, reach_db)
+        return np.asarray(elsewhere_db.min(axis=1))
+
+    return DividedLoss.of(audiogram, _PLACES_HZ, allowed_db)
+
+
 @lru_cache(maxsize=256)
 def _design(model: Gammatone, listener: Listener) -> _Design:
     from hearsim.periphery.kernels.filterbank import Filterbank, in_lanes
 
-    cfs_hz = model.channel_cfs_hz
-    loss_db, healthy_db_spl = listener.hearing_loss_db(cfs_hz), _quiet_db_spl(cfs_hz)
+    cfs_hz, loss = model.channel_cfs_hz, _divided_loss(model, listener)
+    loss_db, healthy_db_spl = loss.damage_db(cfs_hz), _quiet_db_spl(cfs_hz)
     alive = listener.fibre_loss_at(cfs_hz).min(axis=0) < 1
     (knee_db, top_db), slope = _COMPRESSED_DB, model.compression - 1
     amplifier_db = -slope * (top_db - knee_db)
-    ohc_loss_db = np.minimum(listener.ohc_share * loss_db, amplifier_db)
+    ohc_loss_db = np.minimum(listener.ohc_share * listener.hearing_loss_db(cfs_hz), amplifier_db)
+    ohc_loss_db = np.minimum(ohc_loss_db, loss_db)
 
     def gains_db(above_healthy_db: FloatArray) -> FloatArray:
         """Active, compressed and passive. The gain in force is the middle one of the three."""
@@ -211,4 +255,5 @@ def _design(model: Gammatone, listener: Listener) -> _Design:
         Filterbank(cfs_hz, RATE_HZ, model.bandwidth_erbs),
         in_lanes(*growth_db / _DB_PER_DOUBLING),
         np.where(alive, healthy_db_spl + loss_db, np.inf),
+        loss,
     )

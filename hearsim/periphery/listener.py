@@ -36,7 +36,7 @@ from hearsim.base.methods import (
     sentences,
 )
 from hearsim.base.units import FloatArray, Fraction, NonNegative, Number, Positive
-from hearsim.periphery.audiogram import STANDARD_AUDIOGRAMS, Audiogram
+from hearsim.periphery.audiogram import NO_LOSS, STANDARD_AUDIOGRAMS, Audiogram
 from hearsim.periphery.audiogram_files import AudiogramFile
 from hearsim.stimuli.aid import Aid, HearingLevels
 from hearsim.stimuli.aid_threshold import input_threshold_db_spl
@@ -58,7 +58,6 @@ _SMALT = Citation(
 
 FIBRE_TYPES = ("low", "medium", "high")
 _USUAL_OHC_SHARE = 2 / 3
-_NO_LOSS = Audiogram({1000: 0})
 
 
 class LossByType(Parameters):
@@ -196,7 +195,7 @@ class Listener(Parameters):
     log frequency, and its edge values hold beyond the measured range."""
     ohc_share: Fraction = _USUAL_OHC_SHARE
     """The share of the audiogram's loss, in dB, that is due to outer hair cells; the rest is due
-    to inner hair cells."""
+    to inner hair cells. What hair-cell damage cannot give is attenuation before the cochlea."""
     ohc_health: Fraction = 1.0
     """Outer-hair-cell function, from 1 (healthy) to 0 (none): the model's C_OHC. Not together
     with an audiogram."""
@@ -248,7 +247,7 @@ class Listener(Parameters):
         """`audiogram: null` says that no loss is meant, as for a condition's control value."""
         is_intact = self.ohc_health == self.ihc_health == 1
         no_loss_meant = "audiogram" in self.model_fields_set and is_intact
-        return self.audiogram or (_NO_LOSS if no_loss_meant else None)
+        return self.audiogram or (NO_LOSS if no_loss_meant else None)
 
     @property
     def _fitted_aids(self) -> list[tuple[Aid, HearingLevels | None]]:
@@ -286,7 +285,7 @@ class Listener(Parameters):
         return input_threshold_db_spl(self.aided, frequency_hz, unaided_db_spl)
 
     def hearing_loss_db(self, cfs_hz: ArrayLike) -> FloatArray:
-        """The audiogram's loss at each channel. No ear is better than the healthy model's."""
+        """The audiogram's loss at each channel, or 0 where it is better than 0 dB HL."""
         if self.audiogram is None:
             return np.zeros(np.shape(cfs_hz))
         return np.maximum(self.audiogram.at(cfs_hz), 0.0)

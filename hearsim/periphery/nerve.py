@@ -15,6 +15,7 @@ from hearsim.base.methods import Citation, MethodsContext, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Flag, FloatArray, IntArray
 from hearsim.periphery import hair_cell_loss, passes, tone_threshold
+from hearsim.periphery.attenuation import DividedLoss
 from hearsim.periphery.gammatone import GLASBERG_MOORE
 from hearsim.periphery.grid import RATE_HZ, samples_per_bin
 from hearsim.periphery.layout import HIGHEST_HZ, LOWEST_HZ, CountedLayout, Layout, check_ranges
@@ -71,8 +72,7 @@ class Nerve(CountedLayout, Periphery):
         pools: Sequence[Pool],
     ) -> "Sector": ...
 
-    @property
-    def _smallest_pool(self) -> float:
+    def _smallest_pool(self, bin_ms: float) -> float:
         """From this many fibres of a type in a channel, they are not simulated one by one."""
         return math.inf
 
@@ -85,8 +85,7 @@ class Nerve(CountedLayout, Periphery):
         from hearsim.periphery.kernels.cochlea import hair_cell_volts
 
         self.check_listener(listener)
-        pascals = listener.aided(sound).resampled(RATE_HZ).pascals
-        return hair_cell_volts(pascals, self._places(listener))
+        return hair_cell_volts(self._at_cochlea(sound, listener), self._places(listener))
 
     def hair_cell_health(self, listener: Listener = HEALTHY) -> tuple[FloatArray, FloatArray]:
         """The listener's `ohc_health` and `ihc_health` in each channel."""
@@ -95,6 +94,10 @@ class Nerve(CountedLayout, Periphery):
             return listener.ohc_health * ones, listener.ihc_health * ones
         fit = hair_cell_loss.fit(self.table_name, listener, self.channel_cfs_hz)
         return fit.ohc_health, fit.ihc_health
+
+    def attenuation_db(self, listener: Listener, frequencies_hz: Sequence[float]) -> FloatArray:
+        """The part of the listener's audiogram that a filter gives, and not the hair cells."""
+        return self._loss(listener).attenuation_db(frequencies_hz)
 
     def reached_loss_db(self, listener: Listener, frequencies_hz: Sequence[float]) -> FloatArray:
         return hair_cell_loss.fit(self.table_name, listener, frequencies_hz).reached_db
@@ -124,9 +127,14 @@ class Nerve(CountedLayout, Periphery):
         A spike lies in the middle of its 10 us sample, so never on the edge of a bin.
         """
         self.check_listener(listener)
-        (ear,) = _plan(self, (listener.unaided,), _checked(subject), 1)
-        pascals = listener.aided(sound).resampled(RATE_HZ).pascals
-        key = self._key(subject, Seed.of(seed))
+        pascals = self._at_cochlea(sound, listener)
+        return self._spike_times(pascals, listener.unaided, subject, Seed.of(seed))
+
+    def _spike_times(
+        self, pascals: FloatArray, listener: Listener, subject: int, seed: Seed
+    ) -> list[FloatArray]:
+        (ear,) = _plan(self, (listener,), _checked(subject), 1, math.inf)
+        key = self._key(subject, seed)
         batches = [batch.copy() for sector in ear.sectors for batch in sector.spikes(pascals, key)]
         kept = np.flatnonzero(ear.rows[0] >= 0)
         if not batches:
@@ -152,14 +160,15 @@ class Nerve(CountedLayout, Periphery):
     ) -> list[Neurogram]:
         self.check_bin(bin_ms)
         pascals, bin_samples = sound.resampled(RATE_HZ).pascals, samples_per_bin(bin_ms)
-        ears = _plan(self, tuple(listeners), _checked(subject), step)
+        ears = _plan(self, tuple(listeners), _checked(subject), step, self._smallest_pool(bin_ms))
         cfs_hz = _population(self, subject).cfs_hz[::step]
         shape = len(FIBRE_TYPES), len(cfs_hz), math.ceil(len(pascals) / bin_samples)
         counts = np.zeros((len(listeners), *shape), _count_type(self, bin_samples))
         key, by_row = self._key(subject, seed), counts.reshape(-1, shape[-1])
         for ear in ears:
+            attenuated = self._loss(ear.listener).attenuated(pascals)
             for sector in ear.sectors:
-                sector.count(pascals, key, ear.rows, bin_samples, by_row)
+                sector.count(attenuated, key, ear.rows, bin_samples, by_row)
         duration_ms = 1000 * len(pascals) / RATE_HZ
         return [Neurogram(count, cfs_hz.copy(), bin_ms, duration_ms) for count in counts]
 
@@ -169,7 +178,8 @@ class Nerve(CountedLayout, Periphery):
     def cost_thinned(
         self, step: int, duration_ms: float, listeners: Sequence[Listener], bin_ms: float
     ) -> Cost:
-        cpu_s = _workload(self, tuple(listeners), step).cpu_s(duration_ms / 1000)
+        work = _workload(self, tuple(listeners), step, self._smallest_pool(bin_ms))
+        cpu_s = work.cpu_s(duration_ms / 1000)
         rows = len(FIBRE_TYPES) * math.ceil(self.channel_count / step)
         cell_bytes = _count_type(self, samples_per_bin(bin_ms)).itemsize
         return Cost(cpu_s, rows * math.ceil(duration_ms / bin_ms) * cell_bytes)
@@ -223,10 +233,14 @@ class Nerve(CountedLayout, Periphery):
             probe = self.at_one_place(cf_hz, fibre_type, tone_threshold.FIBRES)
 
             def counts(sound: Sound, seed: Seed, probe: Nerve = probe) -> IntArray:
-                return np.array(list(map(len, probe.spike_times(sound, innervated, subject, seed))))
+                trains = probe._spike_times(sound.pascals, innervated, subject, seed)
+                return np.array(list(map(len, trains)))
 
             found.append(tone_threshold.search(counts, frequency_hz, Seed.of(seed)))
-        lowest = min((level for level in found if level is not None), default=None)
+        # The attenuation counts as it does for a steady tone. The probe's quick ramps would spread
+        # past a steep filter, to frequencies at which hearing is better.
+        attenuation_db = float(self._loss(listener).attenuation_db(frequency_hz))
+        lowest = min((level + attenuation_db for level in found if level is not None), default=None)
         return listener.aided_threshold_db_spl(frequency_hz, lowest)
 
     def at_one_place(self, cf_hz: float, fibre_type: str, fibres: int) -> Self:
@@ -234,6 +248,13 @@ class Nerve(CountedLayout, Periphery):
         own = {name: value for name, value in self if name not in CountedLayout.model_fields}
         layout = {"cfs_hz": [cf_hz], "fibres_per_channel": {fibre_type: fibres}}
         return self.model_validate(own | layout | {"frozen": False})
+
+    def _loss(self, listener: Listener) -> DividedLoss:
+        return hair_cell_loss.divided_loss(self.table_name, listener)
+
+    def _at_cochlea(self, sound: Sound, listener: Listener) -> FloatArray:
+        """Pascals, after the listener's aid and attenuation."""
+        return self._loss(listener).attenuated(listener.aided(sound).resampled(RATE_HZ).pascals)
 
     def _places(self, listener: Listener) -> list[Place]:
         channels = np.transpose([self.channel_cfs_hz, *self.hair_cell_health(listener)]).tolist()
@@ -257,16 +278,18 @@ class Nerve(CountedLayout, Periphery):
 
 @lru_cache(maxsize=16)
 def _plan(
-    model: Nerve, listeners: tuple[Listener, ...], subject: int, step: int
+    model: Nerve, listeners: tuple[Listener, ...], subject: int, step: int, smallest_pool: float
 ) -> list[passes.Pass]:
     fibres = _population(model, subject)
-    return passes.plan(fibres, listeners, step, model._smallest_pool, model._places, model._sector)
+    return passes.plan(fibres, listeners, step, smallest_pool, model._places, model._sector)
 
 
 @lru_cache(maxsize=256)
-def _workload(model: Nerve, listeners: tuple[Listener, ...], step: int) -> passes.Workload:
+def _workload(
+    model: Nerve, listeners: tuple[Listener, ...], step: int, smallest_pool: float
+) -> passes.Workload:
     healthy, cfs_hz = _fibre_counts(model)[::step].T, model.channel_cfs_hz[::step]
-    return passes.workload(healthy, cfs_hz, listeners, model._smallest_pool)
+    return passes.workload(healthy, cfs_hz, listeners, smallest_pool)
 
 
 @lru_cache(maxsize=16)

@@ -29,6 +29,8 @@ class Pass(NamedTuple):
     sectors: list["Sector"]
     rows: list[IntArray]
     """For each listener, each fibre's row of all the listeners' counts; -1 if unused or pooled."""
+    listener: Listener
+    """One of those who have this cochlea."""
 
 
 class Workload(NamedTuple):
@@ -84,7 +86,7 @@ def plan(
             fibres_at = [(places[at], singles_at[at]) for at in part]
             pools = [Pool(i, *pool) for i, at in enumerate(part) for pool in pools_at[at]]
             sectors.append(sector(population, fibres_at, pools))
-        passes.append(Pass(sectors, rows))
+        passes.append(Pass(sectors, rows, listeners[group[0]]))
     return passes
 
 

@@ -9,7 +9,7 @@ _SHORTFALL_DB = 1.0
 
 def shortfalls(hearing_loss: pd.DataFrame) -> pd.DataFrame:
     """The rows of the view `hearing_loss` in which the model misses the loss that was asked for."""
-    missed_db = hearing_loss["requested_db_hl"].clip(lower=0) - hearing_loss["reached_db_hl"]
+    missed_db = hearing_loss["requested_db_hl"] - hearing_loss["reached_db_hl"]
     return hearing_loss[missed_db.abs() > _SHORTFALL_DB]
 
 

@@ -18,6 +18,7 @@ HearingLevels = Mapping[float, float]
 """An audiogram: dB HL by frequency in Hz."""
 
 _LIMITER_RELEASE_S = 0.01
+_USUAL_LIMIT_DB_SPL, _MOST_LIMIT_DB_SPL, _LIMIT_ABOVE_LOSS_DB = 120.0, 135.0, 20.0
 
 
 def _in_order(points: dict[float, float]) -> dict[float, float]:
@@ -87,9 +88,14 @@ class Aid(Component, family="aid"):
 class Amplifier(Aid):
     """Causal gain, and then a limiter."""
 
-    limit_db_spl: Annotated[Number, Field(ge=40, le=135)] = 120.0
+    limit_db_spl: Annotated[Number, Field(ge=40, le=_MOST_LIMIT_DB_SPL)] | None = None
     """The level of the loudest tone that it can give. No peak passes that tone's: the gain drops
-    at once, and recovers with a time constant of 10 ms."""
+    at once, and recovers with a time constant of 10 ms. By default it is 120, or for a prescribed
+    aid 20 dB more than the greatest loss in dB HL, within 120 to 135."""
+
+    def output_limit_db_spl(self, audiogram: HearingLevels | None = None) -> float:
+        """The limit that is in force for this wearer."""
+        return self.limit_db_spl or _USUAL_LIMIT_DB_SPL
 
     @abstractmethod
     def amplify(
@@ -102,7 +108,7 @@ class Amplifier(Aid):
         # From the first sound on, so that silence before it stays silent and changes nothing.
         onset = int(np.argmax(sound.pascals != 0))
         pascals = self.amplify(sound.pascals[onset:], sound.rate_hz, audiogram)
-        peak_pa = np.sqrt(2) * rms_pa(self.limit_db_spl)
+        peak_pa = np.sqrt(2) * rms_pa(self.output_limit_db_spl(audiogram))
         if max(pascals.max(), -pascals.min()) > peak_pa:
             from hearsim.stimuli.aid_kernels import limit
 
@@ -110,7 +116,8 @@ class Amplifier(Aid):
         return Sound(np.pad(pascals, (onset, 0)) if onset else pascals, sound.rate_hz)
 
     def methods_additions(self, context: MethodsContext) -> list[str]:
-        limit = amount(self.limit_db_spl, "dB SPL")
+        audiogram = context.listener.audiogram if context.listener else None
+        limit = amount(self.output_limit_db_spl(audiogram), "dB SPL")
         return [f"Its output was limited to the peak pressure of a tone at {limit}"]
 
 
@@ -126,6 +133,13 @@ class Prescribed(Amplifier):
     @property
     def reads_audiogram(self) -> bool:
         return self.fitted_to is None
+
+    def output_limit_db_spl(self, audiogram: HearingLevels | None = None) -> float:
+        """The usual limit would lie below the threshold of a profound loss."""
+        levels = audiogram if self.fitted_to is None else self.fitted_to
+        worst_db = max(levels.values()) if isinstance(levels, Mapping) else levels or 0.0
+        needed_db_spl = min(worst_db + _LIMIT_ABOVE_LOSS_DB, _MOST_LIMIT_DB_SPL)
+        return self.limit_db_spl or max(needed_db_spl, _USUAL_LIMIT_DB_SPL)
 
     def loss_db(self, audiogram: HearingLevels | None, frequencies_hz: ArrayLike) -> FloatArray:
         """Of the ear that it is fitted to."""

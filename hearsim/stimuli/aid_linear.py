@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hearsim.base.methods import Citation, MethodsContext, amount, by_frequency
 from hearsim.base.units import FloatArray
 from hearsim.stimuli.aid import Amplifier, Gains, HearingLevels, Prescribed, read_at
+from hearsim.stimuli.minimum_phase import impulse_response
 
 _BYRNE = Citation(
     "Byrne, D.; Dillon, H.",
@@ -109,16 +110,11 @@ def _filtered(
 def _transfer(
     points: tuple[tuple[float, float], ...], high_hz: float, rate_hz: float
 ) -> tuple[NDArray[np.complex128], int]:
-    """The spectrum of the filter, and its length. Of all causal filters with these gains, that of
-    minimum phase has the least delay; folding the cepstrum gives it."""
+    """The spectrum of the minimum-phase filter, and its length."""
     taps = max(16, round(_RESPONSE_S * rate_hz))
     fine = 2 ** math.ceil(math.log2(16 * taps))
     frequencies_hz = np.fft.rfftfreq(fine, 1 / rate_hz)
     power = 10 ** (read_at(dict(points), frequencies_hz) / 10)
     beyond = (frequencies_hz / high_hz) ** (2 * _ROLL_OFF_ORDER)
-    cepstrum = np.fft.irfft(0.5 * np.log((power + beyond) / (1 + beyond)))
-    cepstrum[1 : fine // 2] *= 2
-    cepstrum[fine // 2 + 1 :] = 0
-    response = np.fft.irfft(np.exp(np.fft.rfft(cepstrum)))[:taps]
-    response[-(taps // 2) :] *= np.hanning(2 * (taps // 2))[taps // 2 :]
+    response = impulse_response(0.5 * np.log((power + beyond) / (1 + beyond)), taps)
     return np.fft.rfft(response, fine // 4), taps

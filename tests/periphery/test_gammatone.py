@@ -41,10 +41,9 @@ def test_the_threshold_is_where_the_response_begins(frequency_hz, listener):
 
 @pytest.mark.parametrize("name", STANDARD_AUDIOGRAMS)
 def test_threshold_shifts_land_on_the_audiogram(name):
-    # At the top of a steep slope, a tone is heard through a better channel just below it.
     ear, listener = Gammatone(), Listener(audiogram=name)
     shifts = [ear.threshold_db_spl(f, listener) - ear.threshold_db_spl(f) for f in FREQUENCIES_HZ]
-    assert shifts == pytest.approx(listener.hearing_loss_db(FREQUENCIES_HZ), abs=2.5)
+    assert shifts == pytest.approx(listener.hearing_loss_db(FREQUENCIES_HZ), abs=1)
 
 
 @pytest.mark.parametrize("ohc_share", [0, 0.4, 1])
@@ -65,7 +64,8 @@ def test_only_loss_of_outer_hair_cells_gives_recruitment():
     outer, inner = flat(40, ohc_share=1), flat(40, ohc_share=0)
     assert rate(50, outer) < 0.05 * rate(50)
     assert rate(90, outer) == pytest.approx(rate(90), rel=1e-5)
-    assert rate(90, inner) < 0.05 * rate(90)
+    # 30 dB of attenuation, the compressed growth above 30 dB, and 10 dB of inner hair cells.
+    assert rate(90, inner) == pytest.approx(10 ** ((30 + 30 / 4 - 10) / 20) - 1, rel=0.01)
 
 
 @pytest.mark.parametrize(("frequency_hz", "low_pass_hz"), [(500, 1200), (4000, 1200), (500, 200)])

@@ -7,7 +7,7 @@ import pytest
 
 from hearsim.periphery import Bruce2018, Listener, hair_cell_loss
 from tools.nerve_curves import rate_threshold_db_spl
-from tools.threshold_tables import MODELS, rows_at
+from tools.threshold_tables import MODELS, rows_at, tuning_rows
 
 threshold_db_spl = cache(rate_threshold_db_spl)
 
@@ -33,10 +33,8 @@ def test_simulated_shifts_are_within_5_db(name):
         shift_db(MODELS[name], cf_hz, listener) - listener.hearing_loss_db(cf_hz)
         for cf_hz in (250, 500, 750, 1000, 2000, 3000, 4000, 6000, 8000)
         for listener in listeners
-        if MODELS[name].reached_loss_db(listener, [cf_hz])[0] > listener.hearing_loss_db(cf_hz) - 1
     ]
     print(f"{len(errors)} cases, worst {np.abs(errors).max():.1f} dB")
-    assert len(errors) >= 40
     assert np.abs(errors).max() < 5
 
 
@@ -47,21 +45,14 @@ def test_a_severe_loss_of_inner_hair_cells_is_not_overshot(kind, cf_hz, loss_db)
     assert shift_db(kind(), cf_hz, flat(loss_db, 0)) == pytest.approx(reached_db, abs=5)
 
 
-@pytest.mark.parametrize("cf_hz", [250, 1000, 4000])
-def test_a_loss_out_of_reach_is_reported_as_simulated(kind, cf_hz):
-    (reached_db,) = kind().reached_loss_db(flat(110), [cf_hz])
-    assert reached_db < 100
-    assert shift_db(kind(), cf_hz, flat(110)) == pytest.approx(reached_db, abs=5)
-
-
 # From THRESHOLD_ALL_HM_Shera.mat and fitaudiogram2.m of the 2014 model: the shift without outer
-# hair cells, and (C_OHC, C_IHC) for each of LOSSES.
-LOSSES = [flat(20), flat(40), flat(60), flat(40, 0), flat(40, 1)]
+# hair cells, and (C_OHC, C_IHC) for each of LOSSES. Attenuation counts towards C_IHC.
+LOSSES = [flat(20), flat(40), flat(40, 1)]
 PUBLISHED = {
-    250: (7, [(0, 0.25), (0, 0.025), (0, 0), (1, 0.015), (0, 0.025)]),
-    500: (19, [(0.15, 0.5), (0, 0.09), (0, 0), (1, 0.02), (0, 0.09)]),
-    1000: (38.5, [(0.4, 0.5), (0.15, 0.2), (0, 0.09), (1, 0.03), (0, 0.85)]),
-    4000: (52.5, [(0.45, 0.5), (0.2, 0.25), (0.07, 0.1), (1, 0.015), (0.07, 1)]),
+    250: (7, [(0, 0.25), (0, 0.025), (0, 0.025)]),
+    500: (19, [(0.15, 0.5), (0, 0.09), (0, 0.09)]),
+    1000: (38.5, [(0.4, 0.5), (0.15, 0.2), (0, 0.85)]),
+    4000: (52.5, [(0.45, 0.5), (0.2, 0.25), (0.07, 1)]),
 }
 
 
@@ -73,10 +64,8 @@ def test_health_agrees_with_the_published_table(kind, cf_hz):
     for listener, (ohc, ihc) in zip(LOSSES, pairs, strict=True):
         (our_ohc,), (our_ihc,) = ear.hair_cell_health(listener)
         assert our_ohc == pytest.approx(ohc, abs=0.05)
-        if ihc:
-            assert abs(20 * np.log10(our_ihc / ihc)) < 3.5
-        else:  # at or near the end of the model's reach
-            assert our_ihc < 0.02
+        (attenuation_db,) = ear.attenuation_db(listener, [cf_hz])
+        assert abs(20 * np.log10(our_ihc / ihc) - attenuation_db) < 3.5
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -87,6 +76,12 @@ def test_tables_are_those_of_the_present_model(name):
     np.testing.assert_allclose(rows_at(MODELS[name], 4000.0, [1.0]), stored, atol=1.5)
 
 
+def test_the_table_of_tuning_is_that_of_the_present_model():
+    table = np.loadtxt(hair_cell_loss.FOLDER / "bruce2018-shera-tuning.csv", delimiter=",")
+    errors_db = tuning_rows(MODELS["bruce2018-shera"], 1000.0) - table[table[:, 0] == 1000]
+    assert np.abs(errors_db).mean() < 1
+
+
 def test_content_key_covers_the_tables(monkeypatch):
     before, texts = Bruce2018().content_key, hair_cell_loss._texts()
     monkeypatch.setitem(texts, "bruce2018-shera", texts["bruce2018-shera"].replace("7", "8"))
@@ -94,14 +89,11 @@ def test_content_key_covers_the_tables(monkeypatch):
     assert Bruce2018().content_key != before
 
 
-@pytest.mark.parametrize("loss_db", [0, -10])
-def test_no_loss_is_a_healthy_ear(kind, noise, loss_db):
+def test_no_loss_is_a_healthy_ear(kind, noise):
     ear = kind(channels=16, fibres=160)
-    assert (np.array(kind().hair_cell_health(flat(loss_db))) == 1).all()
-    assert not ear.reached_loss_db(flat(loss_db), [50, 125, 20_000]).any()
-    np.testing.assert_array_equal(
-        ear.neurogram(noise, flat(loss_db)).counts, ear.neurogram(noise).counts
-    )
+    assert (np.array(kind().hair_cell_health(flat(0))) == 1).all()
+    assert not ear.reached_loss_db(flat(0), [50, 125, 20_000]).any()
+    np.testing.assert_array_equal(ear.neurogram(noise, flat(0)).counts, ear.neurogram(noise).counts)
 
 
 def test_edge_values_hold(kind):

@@ -135,6 +135,35 @@ def test_noise_follows_the_seed_and_the_subject_unless_frozen(noise):
     assert not np.array_equal(counts(EAR, 0, 1), counts(EAR, 1, 1))
 
 
+@pytest.mark.parametrize(("frozen", "bin_ms"), [(True, 1), (False, 0.25)])
+def test_every_fibre_is_simulated_where_pools_would_be_wrong(noise, frozen, bin_ms):
+    ears = both(channels=2, fibres=1000, frozen=frozen)
+    np.testing.assert_array_equal(*(ear.neurogram(noise, bin_ms=bin_ms).counts for ear in ears))
+    assert len({ear.cost(100, [Listener()], bin_ms) for ear in ears}) == 1
+    assert ears[1].sums_bins(0.05, 1) == frozen
+
+
+def test_half_a_millisecond_has_the_spontaneous_spikes_of_a_longer_silence():
+    def spikes(ear, samples):
+        silence = Sound(np.zeros(samples), 100_000)
+        each = (ear.neurogram(silence, seed=seed, bin_ms=0.1).counts for seed in range(40))
+        return sum(counts[..., :3].sum() for counts in each)
+
+    exact, pooled = both(cfs_hz=[8000], fibres_per_channel={"high": 6000})
+    found = [spikes(exact, 50), spikes(pooled, 50)]
+    assert found == pytest.approx([spikes(exact, 1000)] * 2, rel=0.1)
+
+
+def test_low_rate_fibres_drift_over_seconds_as_in_the_exact_nerve():
+    silence = Sound(np.zeros(200_000), 100_000)
+    exact, pooled = both(low_hz=4000, channels=16, fibres_per_channel={"low": 64})
+    # Fibres are independent, so the variances of single ones add up, which needs few trials.
+    singles = [list(map(len, exact.spike_times(silence, seed=seed))) for seed in range(20)]
+    pools = [pooled.neurogram(silence, seed=seed, bin_ms=2000).counts for seed in range(60)]
+    variances = [np.var(counts, axis=0, ddof=1).sum() for counts in (pools, singles)]
+    np.testing.assert_allclose(*variances, rtol=0.15)
+
+
 def test_cost_does_not_grow_with_the_fibres():
     (exact, pooled), (_, larger) = both(channels=16), both(channels=16, fibres=320_000)
     costs = [ear.cost(500, [Listener()], 1).cpu_s for ear in (larger, pooled, exact)]
@@ -161,8 +190,6 @@ def test_thresholds_in_quiet_and_the_population_are_the_exact_nerves():
 def test_what_pooling_cannot_give_is_refused(noise):
     with pytest.raises(ParameterError, match="counts alone"):
         EAR.spike_times(noise)
-    with pytest.raises(ParameterError, match=r"0\.25 ms is not a multiple of 0\.1 ms"):
-        EAR.respond(noise, LISTENERS, 0, Seed.of(1), 0.25)
     with pytest.raises(ValueError, match="sampling"):
         Zilany2014(sampling="pooled")
 

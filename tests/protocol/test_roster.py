@@ -35,7 +35,7 @@ def test_the_ear_can_be_a_condition_and_the_loss_reached_is_stored(run, file, tm
     query = "SELECT * FROM small.hearing_loss WHERE listener = '007' AND frequency_hz = 4000"
     found = hearsim.sql(query, db=tmp_path / "results.duckdb").set_index("side")
     assert found.requested_db_hl.to_dict() == {"left": 0, "right": 110}
-    assert found.reached_db_hl.to_dict() == pytest.approx({"left": 0, "right": 85}, abs=2)
+    assert found.reached_db_hl.to_dict() == pytest.approx({"left": 0, "right": 110}, abs=1)
 
 
 @pytest.mark.parametrize(

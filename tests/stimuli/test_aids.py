@@ -172,6 +172,14 @@ def test_normal_hearing_gets_no_gain(aid):
         assert output.pascals == pytest.approx(noise.pascals, abs=1e-15)
 
 
+@pytest.mark.parametrize(("loss_db", "limit_db_spl"), [(60, 120), (105, 125), (120, 135)])
+def test_a_prescribed_limit_lies_above_a_profound_loss(loss_db, limit_db_spl):
+    loud = Noise(level_db_spl=130, duration_ms=50).render()
+    for aid, expected in ((NalR(), limit_db_spl), (NalR(limit_db_spl=100), 100)):
+        peak_pa = abs(aid.process(loud, {1000: loss_db}).pascals).max()
+        assert peak_pa == pytest.approx(np.sqrt(2) * rms_pa(expected))
+
+
 def test_the_limit_is_the_level_of_the_loudest_tone():
     aid = Linear(gain_db=60, limit_db_spl=105)
     assert gain_db(aid, 1000, 44) == pytest.approx(60)

@@ -1,0 +1,19 @@
+"""Of all causal filters with given gains, the one with the least delay."""
+
+import numpy as np
+
+from hearsim.base.units import FloatArray
+
+
+def impulse_response(log_gains: FloatArray, taps: int) -> FloatArray:
+    """From the natural logarithms of the gains, evenly spaced from 0 Hz to half the rate.
+
+    Folding the cepstrum gives the minimum phase. The second half of the taps fades out.
+    """
+    cepstrum = np.fft.irfft(log_gains)
+    half = len(cepstrum) // 2
+    cepstrum[1:half] *= 2
+    cepstrum[half + 1 :] = 0
+    response = np.fft.irfft(np.exp(np.fft.rfft(cepstrum)))[:taps].copy()
+    response[-(taps // 2) :] *= np.hanning(2 * (taps // 2))[taps // 2 :]
+    return response
