@@ -21,7 +21,7 @@ _P_SCORES, _P_SCORES_AGREE = 0.0075, 0.03
 _STRICT_RATIO, _LENIENT_RATIO = 12.0, 3.5
 _STRICT_P, _LENIENT_P = 0.005, 0.06
 _LENIENT_TRIALS = 30
-"""In longer tracks with catch trials, the lenient level falls in proportion."""
+"""With more trials than this, the lenient test soon becomes the strict one."""
 _P_CRITERION_HELD = 0.05
 
 
@@ -53,9 +53,13 @@ def _track_differs(trials: Trials, detections: Detections) -> bool:
         return True
     lenient = p_scores is None or p_scores < _P_SCORES_AGREE
     chance, found = detections.chance, detections.found
+    shortness = min(_LENIENT_TRIALS / len(found), 1)
+    p_answers = _p_guessing(trials, detections, np.ones(len(found), dtype=bool))
     if detections.catch is not None:
-        level = max(_STRICT_P, lenient * _LENIENT_P * min(_LENIENT_TRIALS / len(found), 1))
-        return _p_guessing(trials, detections, np.ones(len(found), dtype=bool)) < level
+        level = max(_STRICT_P, lenient * _LENIENT_P * shortness)
+        return p_answers < level
+    if p_answers < _P_ANY_PART:
+        return True
     # A track holds a listener near one accuracy, so there are two hypotheses to compare. Unlike a
     # test at a fixed level, their likelihood ratio errs less in both ways as trials are added.
     paths = paths_of(trials)
@@ -64,7 +68,8 @@ def _track_differs(trials: Trials, detections: Detections) -> bool:
     hits = int(found.sum())
     log_ratio = hits * math.log(held / max(chance, 1e-12))
     log_ratio += (len(found) - hits) * math.log((1 - held) / (1 - chance))
-    return log_ratio > math.log(_LENIENT_RATIO if lenient else _STRICT_RATIO)
+    ratio = min(_LENIENT_RATIO / shortness**2, _STRICT_RATIO) if lenient else _STRICT_RATIO
+    return log_ratio > math.log(ratio)
 
 
 def _p_scores(record: Record | None, detections: Detections) -> float | None:

@@ -4,7 +4,8 @@ Each width gets its own grid of threshold, lapse and floor. One grid for all wid
 thin ridge that many trials leave when only one value lies on the slope.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ _WIDTH_CELLS, _THRESHOLD_CELLS, _ASYMPTOTE_CELLS = 24, 36, 8
 _NEGLIGIBLE = 8.0
 """The fall in log density beyond which cells are dropped: 4 standard deviations of a Gaussian."""
 _MAX_ZOOMS = 16
+_STEPS_IN_WIDTH = 6.5
 _QUANTILES = np.array([0.025, 0.5, 0.975])
 
 
@@ -36,6 +38,10 @@ class Posterior:
     floor: float | None
     """None where it is estimated, as for `lapse`."""
     lapse: float | None
+    few_lapses: bool = True
+    """Whether an estimated lapse rate is expected to be small."""
+    step: float | None = None
+    """The size of a staircase's last steps, which were chosen to suit the function's width."""
 
     def fit(self) -> Fit:
         x = self.counts.finite_x
@@ -108,15 +114,47 @@ class Posterior:
 
     def _log_density(self, curves: Curve) -> FloatArray:
         x = self.counts.finite_x
-        width = np.asarray(curves.width) / (x[-1] - x[0])
-        # Flat in log width from a third of the tested range to twice it; less likely beyond.
-        prior = np.log(width / (width + 1 / 3) / (1 + (width / 2) ** 2))
+        if self.step:
+            # A staircase's range says where it started, and not how wide the function is.
+            prior = (
+                -0.5 * (np.log(np.asarray(curves.width) / self.step / _STEPS_IN_WIDTH) / 0.7) ** 2
+            )
+        else:
+            width = np.asarray(curves.width) / (x[-1] - x[0])
+            # Flat in log width from a third of the tested range to twice it; less likely beyond.
+            prior = np.log(width / (width + 1 / 3) / (1 + (width / 2) ** 2))
         if self.lapse is None:
             prior = prior + np.log(curves.lapse) / 2  # the Jacobian of the squared axis
-            if self.floor is not None:
+            if self.few_lapses:
                 prior = prior + 19 * np.log1p(-curves.lapse)  # Beta(1, 20)
         p = curves(self.counts.x[:, None, None, None, None])
         return np.asarray(prior + self.counts.log_likelihood(np.moveaxis(p, 0, -1)))
+
+
+def allowing_for_shape(fit: Fit, counts: Counts) -> tuple[float, float]:
+    """The interval of a logistic fit's threshold, if the function may as well be a Weibull one.
+
+    Listeners whose d' is a power of the amplitude have about that shape, and a logistic fit to them
+    is biased. Both shapes are tried on one small grid around the fit. The interval then takes the
+    mean and variance of their mixture, in which each counts by how well it fits.
+    """
+    curve, (lower, upper) = fit.curve, fit.threshold_interval
+    half, middle = (upper - lower) / 2, float(curve.threshold)
+    thresholds = middle + half * np.linspace(-2.5, 2.5, 21)[:, None]
+    narrow, wide = np.log(fit.width_interval)
+    widths = np.exp(np.linspace(1.5 * narrow - 0.5 * wide, 1.5 * wide - 0.5 * narrow, 13))
+    lapses = np.minimum(np.array([0.5, 1, 2]) * curve.lapse, (curve.lapse + 1 - curve.target) / 2)
+    grid = replace(
+        curve, threshold=thresholds, width=widths[:, None, None], lapse=lapses[:, None, None, None]
+    )
+    shapes: tuple[Shape, ...] = ("logistic", "weibull")
+    log_mass = np.array([counts.log_likelihood(replace(grid, shape=s)(counts.x)) for s in shapes])
+    mass = np.exp(log_mass - log_mass.max()).sum(axis=(1, 2)) + 1e-300
+    share = float(mass[1].sum() / mass.sum())
+    moved = float(np.diff(mass @ thresholds[:, 0] / mass.sum(axis=1))[0])
+    stretch = math.sqrt(1 + share * (1 - share) * (1.96 * moved / half) ** 2)
+    lower, upper = (middle + share * moved + stretch * (end - middle) for end in (lower, upper))
+    return min(lower, middle - half / 2), max(upper, middle + half / 2)
 
 
 def _centres(ends: FloatArray, cells: int) -> FloatArray:

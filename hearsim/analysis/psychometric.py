@@ -12,7 +12,8 @@ from hearsim.analysis.counts import Counts
 from hearsim.analysis.detections import Detections
 from hearsim.analysis.guessing import differ_from_reference
 from hearsim.analysis.limits import within_possible
-from hearsim.analysis.posterior import Fit, Posterior
+from hearsim.analysis.paths import paths_of
+from hearsim.analysis.posterior import Fit, Posterior, allowing_for_shape
 from hearsim.analysis.rule import Status, Threshold, ThresholdRule, Trials, out_of_range
 from hearsim.analysis.sigmoids import Curve, Shape
 from hearsim.base.component import split_unit
@@ -69,7 +70,7 @@ class FittedRule(ThresholdRule):
     asymptotes: Literal["chance", "free"] = "chance"
     """`chance` fixes the floor at the procedure's guess rate and expects few lapses. `free`
     estimates floor and ceiling, for curves that level off above chance or well below 100 %. With
-    catch trials both are always estimated, the floor from the false alarms."""
+    catch trials the floor is always estimated, from the false alarms."""
     lapse: Fraction | None = None
     """The error rate that remains at the easiest values: one minus the ceiling. Estimated unless
     given."""
@@ -122,9 +123,10 @@ class FittedRule(ThresholdRule):
         tails = 1 if easier or self.direction != "auto" else 2
         if refusal := self._screen(counts, axis, target, detections.adaptive, tails):
             return refusal
+        step = _step(trials, axis)
         if detections.catch is None:
             floor = None if self.asymptotes == "free" else trials.chance
-            return self._fit(counts, axis, target, floor)
+            return self._fit(counts, axis, target, floor, step)
         # Catch trials measure the floor, as a value that is infinitely hard would.
         catch = detections.catch
         with_catch = Counts(
@@ -132,7 +134,7 @@ class FittedRule(ThresholdRule):
             np.r_[catch.sum(), counts.trials],
             np.r_[detections.found[catch].sum(), counts.correct],
         )
-        return self._fit(with_catch, axis, target, None)
+        return self._fit(with_catch, axis, target, None, step)
 
     def curve(self, result: Threshold, values: FloatArray) -> FloatArray | None:
         if result.threshold is None:
@@ -176,8 +178,11 @@ class FittedRule(ThresholdRule):
             return Threshold("no_fit")
         return Threshold(axis.beyond(easy_end=rising[-1] < target))
 
-    def _fit(self, counts: Counts, axis: _Axis, target: float, floor: float | None) -> Threshold:
-        posterior = Posterior(counts, self.shape, target, floor, self.lapse)
+    def _fit(
+        self, counts: Counts, axis: _Axis, target: float, floor: float | None, step: float | None
+    ) -> Threshold:
+        few_lapses = self.asymptotes == "chance"
+        posterior = Posterior(counts, self.shape, target, floor, self.lapse, few_lapses, step)
         fit = posterior.fit()
         df = max(len(counts.x) - 2 - (floor is None) - (self.lapse is None), 0)
         fitted = fit.curve(counts.x)
@@ -187,14 +192,18 @@ class FittedRule(ThresholdRule):
         else:
             # Many trials would give a wrong shape a narrow interval: Finney's heterogeneity factor.
             fewer = Counts(counts.x, counts.trials / dispersion, counts.correct / dispersion)
-            fit = replace(posterior, counts=fewer).fit()
+            posterior = replace(posterior, counts=fewer)
+            fit = posterior.fit()
 
         position = float(fit.curve.threshold)
         if counts.contradicts(position, posterior.target):
             return Threshold("no_fit")
         if not counts.finite_x[0] <= position <= counts.finite_x[-1]:
             return Threshold(axis.beyond(easy_end=position > counts.finite_x[-1]))
-        lower, upper = sorted(map(axis.value, fit.threshold_interval))
+        interval = fit.threshold_interval
+        if self.shape == "logistic":
+            interval = allowing_for_shape(fit, posterior.counts)
+        lower, upper = sorted(map(axis.value, interval))
         goodness = {"deviance": counts.deviance(fitted), "df": df, "dispersion": dispersion}
         details = _parameters(fit, axis) | goodness | ({"p_fit": p_fit} if df else {})
         return Threshold("ok", axis.value(position), lower, upper, details)
@@ -279,6 +288,18 @@ class Psychometric(FittedRule):
         return self.methods_fit(
             context, f"a hit rate of {share}" if has_catch else f"{share} correct"
         )
+
+
+def _step(trials: Trials, axis: _Axis) -> float | None:
+    """The size on the axis of a staircase's last steps, where it spent most of its moves."""
+    if (paths := paths_of(trials)) is None:
+        return None
+    positions = [move.position for moves in paths.moves.values() for move in moves]
+    if not positions:
+        return None
+    ends = np.median(positions) + np.array([0, math.sqrt(math.prod(paths.last_steps()))])
+    first, second = axis.position(np.array([paths.scale.value(end) for end in ends])).tolist()
+    return step if 0 < (step := abs(second - first)) < math.inf else None
 
 
 def _parameters(fit: Fit, axis: _Axis) -> dict[str, float]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import warnings
 from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import TYPE_CHECKING, Any, Literal
@@ -13,15 +15,21 @@ from hearsim.analysis.analysis import Analysis, Columns, Source, Value
 from hearsim.analysis.columns import Names, as_names, label, levels, numbers, place, require
 from hearsim.base.errors import InputError, ParameterError, suggest
 from hearsim.base.methods import MethodsContext, listed, quoted, sentences, setting_text
-from hearsim.base.units import FloatArray
+from hearsim.base.units import FloatArray, IntArray
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_Z_95 = 1.959963984540054
 _NO_INFORMATION = 1e-6
 """Information so small means a standard error of 1000 logits per standard deviation."""
 _MAX_STEPS = 100
+_PERSON_COLUMNS = ("subject", "participant", "person", "listener")
+_MOST_FOR_JACKKNIFE = 50
+"""With more people than this, the sandwich estimate is as good as the jackknife and much faster."""
+_ONE_PERSON = (
+    "no interval or test: some term rests on one person alone, so nothing shows how people differ "
+    "in it. Test more people, or leave that term out"
+)
 _SEPARATION = (
     "no estimate: separation. The predictors mark out trials that are all correct or all wrong, so "
     "a coefficient is infinite. Leave those conditions out, or test at harder or easier values"
@@ -36,15 +44,20 @@ def logistic_regression(
     interactions: Sequence[Sequence[str]] = (),
     categorical: Names = (),
     reference: Mapping[str, Any] | None = None,
+    subject: Names | None = "auto",
 ) -> DataFrame:
     """Maximum likelihood estimates in log odds, with Wald tests and 95 % intervals.
 
     A numeric predictor gets a slope. Any other, or one in `categorical`, gets a term such as
     "listener=impaired" for each level but its `reference`, by default the first in sorted order.
-    Trials count as independent. Under separation there is a `note` and no numbers.
+    Under separation there is a `note` and no numbers.
+
+    `subject` is the column, or the columns together, that name a person. Errors then allow for the
+    differences between people. `auto` takes the first of the columns subject, participant, person
+    and listener that has several values and is no predictor. With None, trials are independent.
     """
     import pandas as pd
-    from scipy.special import ndtr
+    from scipy.special import stdtr, stdtrit
 
     predictors, categorical = as_names(predictors), as_names(categorical)
     reference = reference or {}
@@ -54,8 +67,11 @@ def logistic_regression(
     if not np.isin(answers, (0, 1)).all():
         raise InputError(f"{outcome} must be true or false, or 1 or 0, in every trial")
 
-    # Trials with the same predictors are one binomial count, which gives the same likelihood.
-    pattern = table.groupby(predictors, sort=True, dropna=False, observed=True).ngroup().to_numpy()
+    person = _people(table, subject, predictors)
+
+    # A person's trials with the same predictors are one binomial count, with the same likelihood.
+    keys = [*(table[name].to_numpy() for name in predictors), person]
+    pattern = pd.Series(answers).groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
     _, first_row, trials = np.unique(pattern, return_index=True, return_counts=True)
     coded = {}
     for name in predictors:
@@ -82,21 +98,77 @@ def logistic_regression(
     correct = np.bincount(pattern, answers).astype(float)
     fit = _fit(design, trials.astype(float), correct, names)
     estimate, error = np.full((2, len(names)), np.nan) if fit is None else fit
+    note, people = _SEPARATION if fit is None else None, int(person.max()) + 1
+    df = people - 1 if people > 1 else math.inf
+    if fit is not None and people > 1:
+        counts = np.c_[correct, trials - correct]
+        error = _error_over_people(design, counts, person[first_row], estimate)
+        note = _ONE_PERSON if np.isnan(error).any() else None
+    reach = stdtrit(df, 0.975) * error
     with np.errstate(over="ignore"):
         odds_ratio = np.exp(estimate)
     result = {
         "term": names,
         "estimate": estimate,
         "standard_error": error,
-        "lower": estimate - _Z_95 * error,
-        "upper": estimate + _Z_95 * error,
+        "lower": estimate - reach,
+        "upper": estimate + reach,
         "odds_ratio": odds_ratio,
         "z": estimate / error,
-        "p": 2 * ndtr(-np.abs(estimate / error)),
+        "p": 2 * stdtr(df, -np.abs(estimate / error)),
         "trials": len(table),
-        "note": _SEPARATION if fit is None else None,
+        "subjects": people,
+        "note": note,
     }
     return pd.DataFrame(result).astype({"note": "string"})
+
+
+def _people(table: DataFrame, subject: Names | None, predictors: Sequence[str]) -> IntArray:
+    """For each trial its person's number, from 0; all 0 if trials count as independent."""
+    if subject == "auto":
+        named = {str(name).lower(): name for name in table.columns if name not in predictors}
+        found = [named[name] for name in _PERSON_COLUMNS if name in named]
+        subject = [name for name in found if table[name].nunique() > 1][:1]
+    if not (columns := list(as_names(subject or ()))):
+        return np.zeros(len(table), dtype=int)
+    require(table, columns)
+    for name in columns:
+        levels(table, name, predictors)  # refuses trials that have no person
+    return np.asarray(table.groupby(columns, observed=True).ngroup())
+
+
+def _error_over_people(
+    design: FloatArray, counts: FloatArray, person: IntArray, estimate: FloatArray
+) -> FloatArray:
+    """Cluster-robust standard errors, which are NaN if a term cannot do without some person.
+
+    With few people the usual sandwich estimate is too small, so each is left out in turn instead.
+    """
+    from statsmodels.genmod.families import Binomial
+    from statsmodels.genmod.generalized_linear_model import GLM
+    from statsmodels.tools.sm_exceptions import PerfectSeparationWarning
+
+    people, scale = int(person.max()) + 1, np.abs(design).max(axis=0)
+    design, estimate = design / scale, estimate * scale
+    # A row without which the design loses a dimension has a leverage of 1, and so has its person.
+    basis = np.linalg.qr(design)[0]
+    rows_by_person = np.split(basis[np.argsort(person)], np.cumsum(np.bincount(person))[:-1])
+    if any(np.linalg.norm(rows, 2) > 1 - 1e-9 for rows in rows_by_person):
+        return np.full(len(estimate), np.nan)
+    if people > _MOST_FOR_JACKKNIFE:
+        model = GLM(counts, design, Binomial())
+        fit = model.fit(estimate, cov_type="cluster", cov_kwds={"groups": person})
+        return np.asarray(fit.bse / scale)
+    with warnings.catch_warnings():
+        # A fit that is separated without one person gives a huge error, as it should. One with as
+        # many terms as counts has no residual variance, which is not used.
+        warnings.simplefilter("ignore", PerfectSeparationWarning)
+        warnings.simplefilter("ignore", RuntimeWarning)
+        moved = [
+            GLM(counts[person != each], design[person != each], Binomial()).fit().params - estimate
+            for each in range(people)
+        ]
+    return np.asarray(np.sqrt((people - 1) * np.mean(np.square(moved), axis=0)) / scale)
 
 
 def _is_numeric(table: DataFrame, name: str) -> bool:
@@ -162,7 +234,10 @@ def _fit(
 
 
 class LogisticRegression(Analysis):
-    """Regresses the log odds of a correct answer on conditions, with trials as independent."""
+    """Regresses the log odds of a correct answer on conditions.
+
+    If it pools several subjects or listeners, its errors allow for the differences between them.
+    """
 
     kind: Literal["logistic_regression"] = "logistic_regression"
     source: Source = "trials"

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
-from statsmodels.formula.api import logit
+from statsmodels.formula.api import gee, logit
+from statsmodels.genmod.families import Binomial
 
 from hearsim.analysis import logistic_regression
 from hearsim.base.errors import InputError
@@ -67,3 +68,43 @@ def test_one_error_is_not_separation():
 def test_bad_columns_are_refused(change, message):
     with pytest.raises(InputError, match=message):
         logistic_regression(trials(50).assign(**change), predictors=["hz", "x"])
+
+
+def people(rng, groups):
+    """People differ in level and slope, and neither group nor x has an effect on average."""
+    count = sum(groups)
+    table = pd.DataFrame(
+        {"listener": np.arange(count).repeat(120), "x": np.tile([-1, 1], 60 * count)}
+    )
+    table["group"] = np.where(table.listener < groups[0], "a", "b")
+    level, slope = rng.normal(0, [[0.7], [0.4]], (2, count))[:, table.listener]
+    return table.assign(correct=rng.random(len(table)) < expit(1 + level + slope * table.x))
+
+
+def false_alarm_rates(groups, studies, **options):
+    rng = np.random.default_rng(0)
+    found = [
+        logistic_regression(people(rng, groups), predictors=["group", "x"], **options).p[1:] < 0.05
+        for _ in range(studies)
+    ]
+    return np.mean(found, axis=0)
+
+
+def test_differences_between_few_people_are_not_taken_for_effects():
+    assert false_alarm_rates((3, 3), 60).max() <= 7 / 60  # the binomial's 99 % limit for 5 %
+    assert false_alarm_rates((3, 3), 60, subject=None).min() > 0.25
+
+
+def test_many_people_get_the_errors_of_estimating_equations():
+    table = people(np.random.default_rng(0), (40, 40))
+    ours = logistic_regression(table, predictors=["group", "x"])
+    theirs = gee("y ~ group + x", "listener", table.assign(y=table.correct * 1), family=Binomial())
+    assert ours.standard_error.to_numpy() == pytest.approx(theirs.fit().bse, rel=0.02)
+    assert set(ours.subjects) == {80}
+
+
+def test_a_group_of_one_person_gets_no_test():
+    result = logistic_regression(people(np.random.default_rng(0), (1, 4)), predictors="group")
+    assert result.estimate.notna().all()
+    assert result.p.isna().all()
+    assert "one person" in result.note[0]
