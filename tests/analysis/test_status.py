@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 from hearsim.analysis import DPrime, IdealCriterion, Psychometric, Reversals, Trials
+from hearsim.analysis.detections import Detections
+from hearsim.analysis.guessing import differ_from_reference
 from hearsim.analysis.human_trials import HumanTask, thresholds_from
 from hearsim.analysis.rule import Record
 from tests.procedures.simulation import BLIND, CONSTANT, HEARING, protocol
@@ -95,7 +97,9 @@ def test_a_bound_is_recognised_in_a_persons_track(middle_db, bounds):
     ]
     for rule, staircase in rules:
         free, held = (
-            imported(person(hears(middle_db, 100), bounds=each), rule, staircase).status
+            imported(
+                person(hears(middle_db, 100, chance=0.25), bounds=each), rule, staircase, "4afc"
+            ).status
             for each in ((0, 99), bounds)
         )
         assert free == "ok"
@@ -137,10 +141,9 @@ def test_no_interval_passes_what_can_be_played(run):
 
 def test_yes_no_with_few_trials_is_told_from_guessing():
     design, rng = Design("yes_no", rule=None, start_db=3, values=4, trials=16), random.Random(0)
-    rule = Psychometric(lapse=0.01)
-    for listener, no_fit in (("logistic", range(4)), ("blind", range(97, 101))):
+    for listener, passed in (("logistic", range(98, 101)), ("blind", range(4))):
         cells = [replace(design, listener=listener).run(rng)[0] for _ in range(100)]
-        assert [rule.estimate(each).status for each in cells].count("no_fit") in no_fit
+        assert sum(differ_from_reference(each, Detections.of(each), 1) for each in cells) in passed
 
 
 @pytest.mark.parametrize("observer", [BLIND, HEARING | {"threshold": -50}])
