@@ -288,9 +288,15 @@ class LogisticRegression(Analysis):
         bases = listed(
             f"{setting_text(level)} for {quoted(name)}" for name, level in self.reference.items()
         )
+        errors = "trials taken as independent"
+        if pooled := [n for n in _PERSON_COLUMNS if n in self.pool and n not in self.predictors]:
+            errors = (
+                f"standard errors that were clustered by {pooled[0]} if there were several (from "
+                f"the jackknife or, with more than {_MOST_FOR_JACKKNIFE}, the sandwich estimate)"
+            )
         return sentences(
             f"a logistic regression of {self.methods_outcome(self.outcome)} on {listed(terms)}, by "
-            "maximum likelihood with Wald tests, and with trials taken as independent",
+            f"maximum likelihood with Wald tests, and with {errors}",
             f"It treated {listed(map(quoted, self.categorical))} as categorical"
             * bool(self.categorical),
             f"Its reference level was {bases}" * bool(bases),
