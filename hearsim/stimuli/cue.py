@@ -24,7 +24,6 @@ from hearsim.stimuli.masker_probe import MaskerProbe
 from hearsim.stimuli.noise import Noise
 from hearsim.stimuli.recording import Recording
 from hearsim.stimuli.rove import Rove
-from hearsim.stimuli.shaping import fast_length
 from hearsim.stimuli.source import Source
 from hearsim.stimuli.stimulus import Stage, Stimulus
 from hearsim.stimuli.tone import Tone
@@ -32,6 +31,7 @@ from hearsim.stimuli.tone import Tone
 _WEAKEST_HARMONIC = 0.1
 """The amplitude, relative to the strongest, below which a harmonic does not count."""
 _NARROW_RATIO = 2 ** (1 / 3)
+_SPEECH_BAND_HZ = (100.0, 8000.0)
 _RECORDING_RATE_HZ = 44_100.0
 
 
@@ -70,7 +70,9 @@ def source_bands(source: Stimulus, rate_hz: float) -> list[Band]:
         numbers, amplitudes = source.harmonics(rate_hz)
         strong = numbers[amplitudes >= _WEAKEST_HARMONIC * amplitudes.max()]
         edges_hz = [(hz, hz) for hz in (strong * source.played_hz).tolist()]
-    elif isinstance(source, Noise | Pulses | Babble):
+    elif isinstance(source, Babble):  # Measuring its spectrum would read the whole corpus.
+        edges_hz = [_SPEECH_BAND_HZ]
+    elif isinstance(source, Noise | Pulses):
         edges_hz = list(source.bands_hz)
     else:
         return _rendered_bands(source, rate_hz)
@@ -155,7 +157,10 @@ def _roved(stimulus: Stimulus, bands: list[Band]) -> list[Band]:
     return bands
 
 
-def _sound_key(source: Stimulus, rate_hz: float) -> tuple[str, float]:
+def _sound_key(source: Stimulus, rate_hz: float) -> tuple[object, ...]:
+    """The same for a sound at any level."""
+    if isinstance(source, Recording):
+        return source.path, source.channel, source.start_ms, source.duration_ms, rate_hz
     levels = dict.fromkeys(source.level_keys, 0.0) if isinstance(source, Source) else {}
     return source.model_copy(update=levels | {"gain_db": 0.0}).content_key, rate_hz
 
@@ -168,7 +173,7 @@ def _rendered_bands(source: Stimulus, rate_hz: float) -> list[Band]:
     stage = Stage(rate_hz, Seed("cue"), 0.0, {})
     try:
         samples = source.waveform(stage) if isinstance(source, Source) else source.body(stage)
-        length = fast_length(len(samples))
+        length = 1 << len(samples).bit_length()
         below = np.cumsum(np.abs(np.fft.rfft(samples - samples.mean(), length)) ** 2)
     except Exception:  # Its trials will meet the same error, and they can name their cell.
         return []

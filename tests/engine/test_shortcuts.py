@@ -43,7 +43,7 @@ def test_a_subclass_of_a_nerve_gives_its_own_response_in_every_bin(tmp_path, met
     heard = Booth(Cache.at(tmp_path)).play(setups, True, SEED)
     for index, setup in enumerate(setups):
         _, _, ear, listener, observer = setup.parts
-        sound, _, response = heard[index]
+        sound, response = setup.timing.extended(heard[index].sound), heard[index].response
         direct = ear.neurogram(sound, listener, setup.fibres, SEED.child("ear"), observer.bin_ms)
         assert (direct.counts % 1).any()
         np.testing.assert_array_equal(response.counts, direct.counts)

@@ -126,7 +126,7 @@ def test_a_cold_softmax_gives_each_band_to_its_largest_correlation(run):
     trials = run(tone_in_noise(observers, [20, 50], 20, NERVE | {"frozen": True}, "off")).trials
     trials = trials.sort_values(["level_db_spl", "trial"])
     cold, votes = (np.stack(trials[trials.observer == name].evidence) for name in observers)
-    assert cold == pytest.approx(votes / NERVE["channels"])
+    assert cold == pytest.approx(votes / len(NERVE["cfs_hz"]))
     assert len(np.unique(votes)) > 2
 
 
@@ -136,7 +136,8 @@ def heard(monkeypatch):
     levels, respond = [], Bruce2018.respond_thinned
 
     def counted(self, step, sound, *rest):
-        levels.append(max(round(sound.level_db_spl, 1), 0))
+        without_tail_db = 10 * np.log10(sound.duration_ms / TONE_MS)
+        levels.append(max(round(sound.level_db_spl + without_tail_db, 1), 0))
         return respond(self, step, sound, *rest)
 
     monkeypatch.setattr(Bruce2018, "respond_thinned", counted)
