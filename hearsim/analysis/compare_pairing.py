@@ -11,7 +11,7 @@ from hearsim.analysis.columns import cell_name, label
 from hearsim.analysis.human import Dataset
 from hearsim.base.component import split_unit
 from hearsim.base.errors import InputError, ParameterError, suggest
-from hearsim.base.table_cells import label_key, normalised
+from hearsim.base.table_cells import is_missing, label_key, normalised
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -139,7 +139,11 @@ def _own_names(given: Compare, human: Dataset, identifying: Sequence[str]) -> di
 
 def _refuse_unplaced(human: Dataset, theirs: Series[Any], own: Series[Any]) -> None:
     """Rows without a value of a shared condition would meet no cell of the model."""
-    if (count := theirs.isna().sum()) and not own.isna().any():
+    labels = {label_key(label(value)) for value in own.unique()} | {"none"}
+    blanks = [
+        v for v in theirs.unique() if is_missing(label(v)) and label_key(label(v)) not in labels
+    ]
+    if (count := (theirs.isna() | theirs.isin(blanks)).sum()) and not own.isna().any():
         raise InputError(
             f"{human.name} has {count} rows whose {theirs.name} is missing; fill it in, or "
             "choose the other rows with `human_where`"

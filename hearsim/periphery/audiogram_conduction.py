@@ -51,15 +51,16 @@ def _labels(table: Table, column: str) -> dict[str, set[str]] | None:
     heading, texts = Heading.of(column), set(table.texts(column))
     if folded(column) in ID_COLUMNS or heading.number or not any(texts):
         return None
-    named = heading.words - {"conduction"}
+    named = heading.words - {"conduction", "hearing"}
     if named and is_flag(texts) and not heading.ear:
         if named <= AIR:
             return {text: {"air" if text.lower() in _YES else "bone"} for text in texts}
-        if named <= {"bone", "bc", "aided", "masked"}:
+        if named <= {"bone", "bc", "aided", "aid", "aids", "masked"}:
             return {text: named if text.lower() in _YES else set() for text in texts}
     is_conduction = heading.words == {"conduction"} or {"ac", "bc"} <= heading.words
     if heading.words & _TEST_COLUMNS or is_conduction:
-        if is_conduction or {text.lower() for text in texts} == {"a", "b"}:
+        names_air = any(AIR.intersection(words_of(text)) for text in texts)
+        if is_conduction or names_air or {text.lower() for text in texts} == {"a", "b"}:
             table.parsed(column, _conduction)
             return {text: _conduction(text) for text in texts}
         return {text: set(words_of(text)) for text in texts}
@@ -80,14 +81,17 @@ def _conduction(text: str) -> set[str]:
 
 def _refuse_other_title(table: Table, labels: list[str]) -> None:
     """A test that the title or the sheet's name states is that of all unlabelled thresholds."""
-    lines = (" ".join(words_of(line)) for line in (table.sheet, *table.title.split("\n")))
-    title = {word for line in lines for word in _DENIED.sub("", line).split()}
+    texts = (" ".join(words_of(line)) for line in (table.sheet, *table.title.split("\n")))
+    lines = [{*_DENIED.sub("", re.sub(r"^conduction b$", "bone", text)).split()} for text in texts]
     labelled = {word for label in labels for word in words_of(label)}
     opposites = {"bone conduction": AIR, "aided hearing": {"unaided"}, "loudness": {"htl"}}
     for test, words in OTHER_TESTS.items():
-        stated = title & words - _TOO_COMMON
-        if stated and not labelled & words and not (title | labelled) & opposites[test]:
-            raise InputError(
-                f"{table.source} holds {test}, as '{min(stated)}' in its title or sheet name says; "
-                "an audiogram needs unaided air conduction"
-            )
+        for line in lines:
+            stated = line & words - _TOO_COMMON
+            # A list of the equipment may name a bone vibrator that this test did not use.
+            context = set().union(*lines) if line & {"vibrator", "oscillator"} else line
+            if stated and not labelled & words and not (context | labelled) & opposites[test]:
+                raise InputError(
+                    f"{table.source} holds {test}, as '{min(stated)}' in its title or sheet name "
+                    "says; an audiogram needs unaided air conduction"
+                )

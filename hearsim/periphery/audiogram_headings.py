@@ -33,7 +33,14 @@ _JOINED = (
     "left|right|lt|rt|le|re|l|r|ear|air|ac|bone|bc|conduction|unaided|aided|unmasked|masked|ucl"
     "|thresholds?|thresh|thr|htl|khz|hz|db|hl"
 )
-_NEGATED = re.compile(r"\b(?:no|not|non|un|without)[ _-]+(?:hearing )?(aided|aids?|masked)\b")
+_PHRASES = {
+    "(no|not|non|un|without)[ _-]+mask(ed|ing)": "unmasked",
+    "(no|not|non|un|without)[ _-]+(hearing )?aid(ed|s)?": "unaided",
+    "with masking": "masked",
+    "with (hearing )?aids?": "aided",
+    "m([ab]c)": r"masked \1",
+    "u([ab]c)": r"unmasked \1",
+}
 # AUXU is the test and AUXR the retest with insert earphones; 1K2 repeats 1K1 as a check.
 NHANES = re.compile(r"aux([ur])(500|5c|1k(?=1)|[2-8]k)1?([lr])", re.IGNORECASE)
 
@@ -49,7 +56,9 @@ def words_of(text: str) -> list[str]:
     plain = re.sub(r"(?<=\d)k(?!hz)", "k ", plain)  # 2kL
     plain = re.sub(r"\bb[- ]?[78][12]\b", "bone", plain)  # the B71, B72 and B81 vibrators
     plain = re.sub(r"\b([ab])[./]c\b", r"\1c", plain)
-    plain = _NEGATED.sub(lambda found: "unmasked" if found[1] == "masked" else "unaided", plain)
+    plain = re.sub(r"(?<![a-z])([ab]c)([mu])(?![a-z])", r"\2\1", plain)  # BCM is MBC
+    for pattern, meaning in _PHRASES.items():
+        plain = re.sub(rf"(?<![a-z])(?:{pattern})(?![a-z])", meaning, plain)
     return [word for token in _WORD.findall(plain) for word in _parted(token)]
 
 

@@ -194,6 +194,9 @@ def test_a_condition_that_does_not_apply_is_not_dropped_from_a_comparison(saved)
     table = pd.DataFrame({"carrier_hz": [4000], "threshold": 1, "status": "ok"})
     with pytest.raises(InputError, match="1 rows whose carrier_hz is missing"):
         compare_with_human(table, dataset, variable="gap_ms", human_pool="tone")
+    dataset = saved("masker,gap_threshold_ms\nnoise,3\n.,5")
+    with pytest.raises(InputError, match="1 rows whose masker is missing"):
+        compare_with_human(table.assign(masker="noise"), dataset, variable="gap_ms")
 
 
 def test_pychoacoustics_in_german_and_with_a_second_header(saved):

@@ -47,6 +47,9 @@ def read(tmp_path, text, encoding="utf-8", **options):
         ("R500,R1000,R4000,R1000 masked,R500 masked\n10,5,-5,22.5,\n", {}),
         ("R500,R1000,R4000,R1000 masked,R500 masked\n10,22.5,-5,1,0\n", {}),
         ("Hz,dB,Masked\n500,10,no\n1000,22.5,yes\n1000,5,no\n4000,-5,no\n", {}),
+        ("Hz,dB,Hearing aid\n500,10,no\n750,0,yes\n1000,22.5,no\n4000,-5,no\n", {}),
+        ("Hz,dB,Mode\n500,10,no masking\n1000,22.5,with masking\n4000,-5,no masking\n", {}),
+        ("Conduction,air\nBone vibrator,B71\nHz,dB\n500,10\n1000,22.5\n4000,-5\n", {}),
         ("Hz,dB,Aided\n500,10,0\n750,0,1\n1000,22.5,0\n4000,-5,0\n", {}),
         ("Hz,500,1k,4k\nR AC,0,0,0\nL AC,10,22.5,-5\nL BC,0,0,0\n", {"ear": "left"}),
         ("Air,,,Bone,,\n500,1000,4000,500,750,1000\n10,22.5,-5,0,0,0\n", {}),
@@ -90,6 +93,7 @@ def test_layouts(tmp_path, text, options, encoding):
         ("Hz,dB\n500,10\n1000,99\n4000,25\n", {}, "row 3.*code for a missing value"),
         ("Hz,dB\n500,10\n1000,-9\n4000,25\n", {}, "row 3.*code for a missing value"),
         ("Hz,dB\n500,11\n1000,888\n", {}, "row 3.*code for a missing value"),
+        ("Hz,dB,Type\n500,10,AC\n1000,0,QQ\n", {}, "row 3.*expected air or bone"),
         ("Hz,dB\n500,666\n", {}, "no_response_db_hl"),
         ("RightBC 500,RightBC 1000\n10,10\n", {}, "no unaided air conduction"),
         ("Hz,dB,Conduction\n500,10,1\n1000,0,2\n", {}, "expected air or bone"),
@@ -106,7 +110,17 @@ def test_faults_name_file_place_and_cause(tmp_path, text, options, message):
 
 @pytest.mark.parametrize(
     "title",
-    ["Conduction,bone", "BC thresholds", "Transducer,B-71", "Knochenleitung", "Aided,yes", "UCL"],
+    [
+        "Conduction,bone",
+        "BC thresholds",
+        "Transducer,B-71",
+        "Knochenleitung",
+        "Aided,yes",
+        "UCL",
+        "Conduction,B",
+        "Conduction,bone\nAir temperature,20",
+        "Masking,no\nWith hearing aids",
+    ],
 )
 def test_a_title_that_names_another_test_is_refused(tmp_path, title):
     with pytest.raises(ValueError, match="needs unaided air conduction"):
@@ -121,7 +135,8 @@ def test_a_sheet_of_bone_conduction_is_refused(tmp_path):
 
 @pytest.mark.parametrize("column", ["Conduction", "Pathway", "Kurve"])
 @pytest.mark.parametrize(
-    ("air", "other"), [("air", "Bone masked"), ("LL", "KL"), ("A/C", "B/C"), ("aérienne", "ósea")]
+    ("air", "other"),
+    [("air", "Bone masked"), ("ACU", "BCM"), ("LL", "KL"), ("A/C", "B/C"), ("aérienne", "ósea")],
 )
 def test_rows_of_other_tests_are_left_out_under_any_heading(tmp_path, column, air, other):
     rows = "".join(f"{air},{hz},{db}\n" for hz, db in LEVELS.items())
