@@ -1,14 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+OLDEST := .venv/oldest
+QUICK_TESTS := tests/study/test_libraries.py tests/stimuli/test_audio_files.py \
+	tests/periphery/test_audiogram_files.py tests/analysis/test_regression.py
 
-.PHONY: demo test lint browser bench docs lock
+.PHONY: demo test oldest lint browser bench docs lock
 
 demo: .venv/.user
 	$(BIN)/hearsim run specs/gap-detection.yaml
 
-test: lint browser
+test: lint browser oldest
 	$(BIN)/pytest --numprocesses 2
+
+# Quick tests with each dependency at its lower bound. The extra `nn` is left out, because on Linux
+# an old torch comes with several gigabytes of CUDA.
+oldest: $(OLDEST)/.installed
+	NUMBA_CACHE_DIR=$(OLDEST)/kernels $(OLDEST)/bin/pytest --numprocesses 2 $(QUICK_TESTS)
 
 lint: .venv/.developer
 	$(BIN)/ruff check
@@ -42,4 +50,11 @@ $(BIN)/python:
 	$(INSTALL) --editable ".[dev]" "cython<3" "setuptools>=70.1"
 	$(INSTALL) --no-build-isolation cochlea
 	$(INSTALL) --no-deps pyclarity  # an oracle for hearing aids, which need none of its requirements
+	touch $@
+
+$(OLDEST)/.installed: pyproject.toml | $(BIN)/python
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(PYTHON) tools/lower_bounds.py > $(OLDEST)/bounds.txt
+	$(OLDEST)/bin/python -m pip install --quiet --no-compile --only-binary :all: \
+		--constraint $(OLDEST)/bounds.txt --editable . hypothesis openpyxl pytest pytest-xdist
 	touch $@

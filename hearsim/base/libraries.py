@@ -13,7 +13,6 @@ LIBRARIES = {
     "llvmlite": "llvmlite",
     "numba": "numba",
     "numpy": "numpy",
-    "pandas": "pandas",
     "phast": "phastc",
     "questplus": "questplus",
     "scipy": "scipy",

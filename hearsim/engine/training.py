@@ -22,13 +22,16 @@ from hearsim.engine.cache import Arrays
 from hearsim.engine.example_file import ExampleFile, packed
 from hearsim.engine.levels import anchored, nodes_among, playable
 from hearsim.engine.node import Node, Workbench
+from hearsim.engine.quiet import ToneThreshold
 from hearsim.engine.setup import Setup
 from hearsim.observers.observer import Memory
 from hearsim.observers.trained import Checkpoints, TrainedObserver
+from hearsim.periphery.audiogram_files import read_thresholds_db_spl
 from hearsim.procedures.classification import Fold, Labelled
 from hearsim.procedures.procedure import Procedure
 from hearsim.protocol.cell import Parts
 from hearsim.protocol.lesson import Lesson
+from hearsim.protocol.sensation import sensation_parts
 from hearsim.stimuli.corpus import Item
 from hearsim.stimuli.stimulus import equally_long
 
@@ -59,7 +62,7 @@ class Shard(Node):
     def inputs(self) -> list[Any]:
         lesson, ear = self.lesson, _ear(self.lesson, self.fibres)
         tokens = self.place, _named(self.items), self.tokens.start, self.tokens.stop
-        return [lesson.sets[self.place], lesson.rate_hz, ear, tokens, self.seed]
+        return [lesson.sets[self.place], lesson.rate_hz, ear, tokens, self.seed, *_sl_code(lesson)]
 
     @property
     def needs(self) -> Sequence[Node]:
@@ -109,6 +112,14 @@ def _ear(lesson: Lesson, fibres: int) -> tuple[Any, ...]:
     return lesson.periphery, lesson.listener, fibres, *way
 
 
+@lru_cache(maxsize=64)
+def _sl_code(lesson: Lesson) -> list[str]:
+    """For training in dB SL, keys of the code that finds or reads thresholds."""
+    if any(sensation_parts(s) for sounds in lesson.sets for s in sounds.combination(0)[:2]):
+        return [code_key(each.__module__) for each in (ToneThreshold, read_thresholds_db_spl)]
+    return _sl_code(lesson.start) if lesson.start else []
+
+
 def _named(items: Sequence[Item | None]) -> tuple[Any, ...]:
     return tuple(item and (item.name, item.file, item.channel) for item in items)
 
@@ -146,7 +157,7 @@ class TrainingNode(Node):
     @property
     def inputs(self) -> list[Any]:
         fold = self.fold and self.fold.training_key
-        return [self.lesson, fold, self.fibres, self.seed, self.weights]
+        return [self.lesson, fold, self.fibres, self.seed, self.weights, *_sl_code(self.lesson)]
 
     @cached_property
     def content_key(self) -> str:

@@ -61,7 +61,7 @@ def test_every_import_that_grimp_finds_is_seen(graph):
 
 def test_each_library_of_the_science_and_the_engine_is_listed_or_is_known_not_to_compute(graph):
     plumbing = "cachetools dask_jobqueue distributed loky platformdirs psutil threadpoolctl"
-    readers = "charset_normalizer python_calamine safetensors"
+    tables = "charset_normalizer pandas python_calamine safetensors"
     packages = "base stimuli periphery observers procedures analysis engine"
     used = {
         imported
@@ -70,7 +70,7 @@ def test_each_library_of_the_science_and_the_engine_is_listed_or_is_known_not_to
         for imported in graph.find_modules_directly_imported_by(module)
         if not imported.startswith("hearsim") and imported not in sys.stdlib_module_names
     }
-    known = {*libraries.LIBRARIES, *libraries.NOT_COMPUTING, *plumbing.split(), *readers.split()}
+    known = {*libraries.LIBRARIES, *libraries.NOT_COMPUTING, *plumbing.split(), *tables.split()}
     assert used <= known
 
 
