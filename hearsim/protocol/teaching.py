@@ -25,6 +25,8 @@ from hearsim.stimuli.stimulus import Stimulus
 
 MAX_COMBINATIONS = 100_000
 _FEWEST_PAIRS = 200
+_STAIRCASE_PLAYS = 3
+"""Each recording is played at so many of a staircase's values, which differ between recordings."""
 
 CheckedSets = dict[str, tuple[SoundSet, list[Stimulus]]]
 
@@ -164,6 +166,9 @@ class Teacher:
             if more:
                 spread = sorted({*levels[variable], *more})
                 sounds = replace(sounds, levels=levels | {variable: spread})
+                if procedure.has_corpus:
+                    others = len(sounds) // len(spread)
+                    sounds = replace(sounds, tokens=others * min(len(spread), _STAIRCASE_PLAYS))
         return self._with_tokens(sounds, material, place, procedure)
 
     def _with_tokens(
@@ -174,7 +179,8 @@ class Teacher:
                 (*place, "conditions"),
                 f"has {len(sounds):,} combinations; the limit is {MAX_COMBINATIONS:,}",
             )
-        tokens = material.tokens or max(len(sounds), 1 if procedure.has_corpus else _FEWEST_PAIRS)
+        fewest = 1 if procedure.has_corpus else _FEWEST_PAIRS
+        tokens = material.tokens or sounds.tokens or max(len(sounds), fewest)
         written = sounds.path, sounds.data, sounds.fixed, sounds.levels, sounds.reference
         key = repr((written, tokens, id(sounds.context)))
         if key not in self._sets:

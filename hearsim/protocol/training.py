@@ -26,7 +26,8 @@ class Material(Parameters):
     tokens: Annotated[Count, Field(le=MAX_TOKENS)] | None = None
     """In a detection task, the number of pairs of target and reference: by default one for each
     combination, and at least 200. In classification, how often each recording is played: by
-    default once for each combination. No combination comes again before all have been used."""
+    default once for each combination, with a staircase's values counted as three. No combination
+    comes again before all have been used."""
 
 
 class Training(Material):
