@@ -18,10 +18,10 @@ observers:
 
 procedure:
   kind: nafc
-  intervals: 2
+  intervals: 3
   variable: depth_db
   reference: {depth_db: off}
-  track: {kind: staircase, start: 0, steps: [6, 4, 2], bounds: [null, 0], repeats: 5}
+  track: {kind: staircase, start: -4, steps: [6, 4, 2], bounds: [null, 0], repeats: 5}
 
 thresholds:
   reversals: {kind: reversals, last: 8}

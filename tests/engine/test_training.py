@@ -23,6 +23,7 @@ def spec(training=None, observer=None, **sections):
     own = {
         "conditions": {"level_db_spl": [20, 25]},
         "stimulus": {"kind": "mix", "parts": [TONE, NOISE]},
+        "periphery": {"kind": "bruce2018", "cfs_hz": [2000, 3175, 4000, 8000], "fibres": 600},
         "observers": {"n": trained | (observer or {})},
         "procedure": procedure,
         "thresholds": None,
@@ -89,7 +90,7 @@ def test_an_observer_is_at_chance_when_the_target_cannot_be_heard(run, kind):
         {"tokens": 30},
         {"kind": kind, "bin_ms": 1} | own,
         conditions={"level_db_spl": 60},
-        periphery={"kind": "gammatone", "channels": 8, "low_hz": 2000, "high_hz": 8000},
+        periphery={"kind": "gammatone", "channels": 9, "low_hz": 2000, "high_hz": 8000},
         listeners=None,
     )
     protocol["procedure"]["track"] |= {"values": [-40, 70], "trials": 150}

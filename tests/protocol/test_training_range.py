@@ -22,6 +22,7 @@ def trained_at(variable, track, training=None, **procedure):
     protocol = small(
         conditions=None,
         listeners=None,
+        periphery={"kind": "gammatone", "cfs_hz": [4000]},
         thresholds=None,
         stimulus=stimulus | {variable: f"${variable}"},
         observers={"o": {"kind": "logistic", "training": training or {}}},
