@@ -114,8 +114,8 @@ class Bruce2018(Nerve):
             ),
             "The hair cells drove the synapse through the softplus function that was added to that "
             "model in 2023" * (self.mapping == "2023"),
-            f"Where a channel had {SMALLEST_POOL} or more fibres of one type, their summed spike "
-            "counts were drawn at once, with the mean and the correlated noise of those fibres"
+            f"The spike counts of any {SMALLEST_POOL} or more fibres of one type and channel were "
+            "drawn at once, with the mean and the correlated noise of those fibres"
             if pooled
             else "Every fibre was simulated spike by spike",
         )

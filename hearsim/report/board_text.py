@@ -3,7 +3,7 @@
 import pandas as pd
 
 from hearsim.analysis.scoreboard import WORST_DB, counted_tasks
-from hearsim.report.labels import counted, listed
+from hearsim.base.methods import counted, listed
 
 
 def task_order(scores: pd.DataFrame) -> dict[str, str]:

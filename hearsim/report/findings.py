@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from hearsim.base.methods import counted
 from hearsim.protocol.fit import SCHEMA_SUFFIX
 from hearsim.protocol.outline import sql_name
 from hearsim.report.describing import Passage
-from hearsim.report.labels import counted
 from hearsim.report.sketches import Example
 
 Settings = dict[str, Any]

@@ -3,12 +3,13 @@
 import math
 
 from hearsim.base.methods import counted, listed, number, quoted, sentences
+from hearsim.report.describing import Passage
 from hearsim.report.findings import Findings
-from hearsim.report.methods import Methods, human_source
+from hearsim.report.methods import Methods, assembled, human_source
 
 
 def fit_methods(findings: Findings) -> Methods:
-    """Of the search. The report of a run with the best values describes the experiment."""
+    """Of the search, and then of the experiment with the best values."""
     if "summary" not in (views := findings.views):
         return Methods("The fit is not finished.", [])
     summary = views["summary"].set_index("role").to_dict("index")
@@ -47,4 +48,10 @@ def fit_methods(findings: Findings) -> Methods:
         * bool(views["evaluations"]["censored"].any()),
         intervals * bool(views["parameters"]["lower"].notna().any()),
     )
-    return Methods(f"{text}.", references)
+    experiment = [each for each in findings.passages if not each.view]
+    opening = (
+        "The experiment is described below with the best values. Only those of its cells that "
+        "were compared with the human data were simulated"
+    )
+    own = [Passage("fit", text, references), Passage("design", opening * bool(experiment), [])]
+    return assembled([*own, *experiment])

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from hearsim.analysis.published import cited_as
 from hearsim.base.errors import suggest
+from hearsim.base.methods import listed
 from hearsim.report.board_figures import board_pictures
 from hearsim.report.by_condition import Outcome, condition_pictures
 from hearsim.report.canvas import Picture
@@ -14,7 +15,7 @@ from hearsim.report.confusions import confusion_pictures
 from hearsim.report.findings import Findings
 from hearsim.report.fit_figures import fit_pictures
 from hearsim.report.intervals import interval_pictures
-from hearsim.report.labels import heading, listed
+from hearsim.report.labels import heading
 from hearsim.report.learning import learning_pictures
 from hearsim.report.psychometric import psychometric_pictures
 from hearsim.report.summaries import pooled_accuracy

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hearsim.base.methods import counted as counted
-from hearsim.base.methods import listed as listed
-from hearsim.base.methods import quantity as quantity
+from hearsim.base.methods import quantity
 
 _NAMES_ITSELF = ("listener", "observer", "rule")
 

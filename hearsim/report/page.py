@@ -9,13 +9,14 @@ from typing import NamedTuple
 import jinja2
 import pandas as pd
 
+from hearsim.base.methods import counted
 from hearsim.report.board_methods import board_methods
 from hearsim.report.board_text import remarks
 from hearsim.report.canvas import encoded
 from hearsim.report.findings import Findings
 from hearsim.report.fit_methods import fit_methods
 from hearsim.report.gallery import Gallery
-from hearsim.report.labels import counted, heading
+from hearsim.report.labels import heading
 from hearsim.report.methods import Methods, methods
 from hearsim.report.summaries import shortfalls
 from hearsim.report.tables import MOST_ROWS, Table, readable, without_threshold

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import pandas as pd
 from matplotlib.figure import Figure
 
+from hearsim.base.methods import counted
 from hearsim.report.arrangement import Scale, factors, groups
 from hearsim.report.canvas import Grid, Picture, Style, paged, roomy
 from hearsim.report.findings import Findings
-from hearsim.report.labels import cell_text, counted, heading
+from hearsim.report.labels import cell_text, heading
 
 _FIRST = "#0072b2"
 _RIGHT: Style = {"color": _FIRST, "marker": "o", "markersize": 2.8, "linestyle": "none"}

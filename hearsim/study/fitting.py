@@ -20,6 +20,7 @@ from hearsim.protocol.protocol import Spec
 from hearsim.store.database import Database
 from hearsim.store.reads import RunHandle, run_status
 from hearsim.store.writes import begin_run, finish_run, keep_cells, set_table
+from hearsim.study.describing import METHODS, methods_table
 from hearsim.study.experiment import Experiment, checked
 from hearsim.study.fit_evaluating import Evaluator
 from hearsim.study.fit_planning import FitPlan
@@ -108,6 +109,7 @@ class _Search:
             "points": outcome.points,
             "evaluations": evaluations_table(landscape, self._axes, self._rounds),
             "surface": outcome.surface,
+            METHODS: methods_table(self._candidates.at(best)),
         }
 
     def _snap(self, place: FloatArray) -> FloatArray:

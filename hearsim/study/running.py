@@ -13,9 +13,9 @@ from hearsim.protocol.plugins import PluginFiles
 from hearsim.protocol.protocol import Spec
 from hearsim.store.database import Database
 from hearsim.store.reads import RunHandle, run_status, stored_trials
-from hearsim.store.writes import begin_run
+from hearsim.store.writes import begin_run, set_table
 from hearsim.study.concluding import conclude
-from hearsim.study.describing import store_methods
+from hearsim.study.describing import METHODS, methods_table
 from hearsim.study.experiment import Experiment, checked
 from hearsim.study.naming import claim_names, result_views
 from hearsim.study.reporting import write_reports
@@ -52,10 +52,11 @@ def run(
     database, responses = Database.at(db, for_run=True), KeepingCache.at(cache)
     described = experiment.header(), experiment.cells(), experiment.series()
     views = result_views(experiment)
+    methods = methods_table(protocol)
     with database.writing() as connection:
         claim_names(connection, database, spec, protocol.document, described[0], views)
         begin_run(connection, *described, protocol.rules)
-        store_methods(connection, experiment)
+        set_table(connection, experiment.run, METHODS, methods)
         handle = RunHandle.of(connection, experiment.run)
         status = run_status(connection, experiment.run)
         stored = stored_trials(connection, experiment.keys)

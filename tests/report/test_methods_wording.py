@@ -37,7 +37,8 @@ def spec_with(family, settings):
         return protocol(family, settings)
     spec = protocol("observer", {"kind": "energy"})
     if family == "periphery":
-        return spec | {"periphery": settings}
+        noises = [NOISE | {"level_db_spl": name} for name in ("$signal_db_spl", "$noise_db_spl")]
+        return spec | {"periphery": settings, "stimulus": {"kind": "mix", "parts": noises}}
     listener = settings if family == "listener" else {"audiogram": "N3", "aid": settings}
     return spec | {"periphery": NERVE, "listeners": {"one": listener}}
 
