@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from hearsim import Listener
+from hearsim import InputError, Listener
 from hearsim.base.seeds import Seed
 from hearsim.engine.booth import hear_once
 from hearsim.engine.participant import Participant
+from hearsim.observers.cnn import Cnn
 from hearsim.periphery.tail import aid_tail_ms
 from hearsim.protocol.protocol import load
 from hearsim.stimuli import Stimulus, Tone, as_aid
@@ -113,3 +114,13 @@ def test_a_measure_compares_the_same_tail_with_and_without_padding(run):
     }
     bare, padded = run(spec).view("m")["score"]
     assert bare == padded < 1
+
+
+def test_a_network_that_was_trained_without_a_tail_reads_as_much_as_it_knows():
+    pytest.importorskip("torch")
+    network = Cnn(network={"kind": "layers", "layers": []})
+    _, response = heard(detection(PIP | {"frequency_hz": 500}, NERVE, {"kind": "energy"}, 60))
+    network.fill(known := np.empty((1, 1, 4)), response)
+    assert np.array_equal(known[0], response.counts.sum(axis=0)[:, :4])
+    with pytest.raises(InputError, match="window_ms"):  # This would cut the sound itself.
+        network.fill(np.empty((1, 1, 3)), response)
