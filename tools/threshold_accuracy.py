@@ -9,6 +9,7 @@ import math
 import random
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from hearsim.procedures.procedure import Procedure
 from hearsim.procedures.staircase import Staircase
 from hearsim.procedures.track import TrackEnd
 
-TASKS = {
+TASKS: dict[str, dict[str, Any]] = {
     "2afc": {"kind": "nafc"},
     "3afc": {"kind": "nafc", "intervals": 3},
     "4afc": {"kind": "nafc", "intervals": 4},
@@ -134,8 +135,6 @@ class Design:
         return Trials(variable, procedure.chance, value, response == target, record), rate
 
     def _criterion(self, rate: float) -> float:
-        from statistics import NormalDist
-
         if self.listener == "logistic":
             return 1 - (rate if self.task == "yes_no" else math.sqrt(rate))
         if self.task == "yes_no":
@@ -162,7 +161,7 @@ class Design:
 
 
 def drawn(rng: random.Random, constant: bool) -> Design:
-    """Functions rise from 5 % to 95 % in 3 to 15 of the last steps."""
+    """Functions rise from 5 % to 95 % in 3 to 30 of the last steps."""
     task = rng.choice(list(TASKS))
     rule = rng.choice([name for name in RULES if name != "1-down" or "afc" not in task])
     step_db = 1.0 if rule == "weighted" else 2.0

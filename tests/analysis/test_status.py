@@ -98,7 +98,7 @@ def test_a_bound_is_recognised_in_a_persons_track(middle_db, bounds):
     for rule, staircase in rules:
         free, held = (
             imported(
-                person(hears(middle_db, 100, chance=0.25), bounds=each), rule, staircase, "4afc"
+                person(hears(middle_db, 100, 1, 0.25), bounds=each), rule, staircase, "4afc"
             ).status
             for each in ((0, 99), bounds)
         )
