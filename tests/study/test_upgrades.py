@@ -16,7 +16,24 @@ from hearsim.protocol.protocol import load
 print(json.dumps([Experiment(load(spec)).keys for spec in json.loads(sys.argv[1])]))
 """
 IN_DB_SL = {"kind": "noise", "duration_ms": 40, "level_db_sl": 40, "sl_re": "stimulus"}
-SPECS = [small(), small(conditions=None, stimulus=small()["stimulus"] | {"carrier": IN_DB_SL})]
+IN_DB_SPL = {"kind": "noise", "duration_ms": 40, "level_db_spl": 60}
+
+
+def gap_in(carrier):
+    return small()["stimulus"] | {"carrier": carrier}
+
+
+def trained_on(carrier):
+    observer = {"kind": "logistic", "training": {"stimulus": gap_in(carrier), "tokens": 20}}
+    return small(observers={"learner": observer})
+
+
+SPECS = [
+    small(),
+    small(conditions=None, stimulus=gap_in(IN_DB_SL)),
+    trained_on(IN_DB_SPL),
+    trained_on(IN_DB_SL | {"sl_re": "audiogram"}),
+]
 
 
 @pytest.fixture
@@ -48,8 +65,10 @@ def test_only_what_computes_a_trial_is_in_its_key(keys, tmp_path):
     for library in ("torch", "matplotlib", "pandas", "duckdb"):
         upgrade(library)
     unrelated = [(name, code) for name in ("audiogram_xml.py", "table_cells.py", "svm.py")]
-    assert changed(*unrelated, ("bruce2018.py", '\n# A comment.\n"""Text."""\n')) == [False, False]
-    assert changed(("posterior.py", code)) == [False, True]
-    assert changed(("audio_files.py", code)) == [True, True]
+    comments = ("bruce2018.py", '\n# A comment.\n"""Text."""\n')
+    # Training in dB SL may read thresholds from a file, so it alone depends on the readers.
+    assert changed(*unrelated, comments) == [False, False, False, True]
+    assert changed(("posterior.py", code)) == [False, True, False, True]
+    assert changed(("audio_files.py", code)) == [True] * 4
     upgrade("numpy")
-    assert changed() == [True, True]
+    assert changed() == [True] * 4
