@@ -1,5 +1,7 @@
 """Refusing a protocol whose ear has no channel where its listeners must listen."""
 
+from cachetools import LRUCache, cached
+
 from hearsim.analysis.measure import Measure, ModelAudiogram
 from hearsim.observers.observer import ListeningObserver
 from hearsim.periphery.coverage import check_coverage
@@ -18,12 +20,30 @@ def check_trials(design: Design, parts: Parts) -> None:
     target, reference, periphery, _, observer = parts
     if periphery is None or not isinstance(observer, ListeningObserver):
         return
-    step, rate_hz = observer.channel_step, design.rate_hz
+    step, tracks_frequency = observer.channel_step, _tracks_frequency(design)
+    _check_pair(target, reference, periphery, design.rate_hz, step, tracks_frequency)
+
+
+@cached(
+    LRUCache[object, None](65_536),
+    key=lambda target, reference, ear, *rest: (
+        (target.content_key, reference.content_key, ear.content_key, *rest)
+    ),
+)
+def _check_pair(
+    target: Stimulus,
+    reference: Stimulus,
+    periphery: Periphery,
+    rate_hz: float,
+    step: int,
+    tracks_frequency: bool,
+) -> None:
+    """Cached, since every listener and observer has the same sounds."""
     if items := [part for _, part, _ in target.walk() if isinstance(part, CorpusItem)]:
         bands, what = source_bands(items[0], rate_hz), "the recording"
     else:
         bands, what = cue_of(target, reference, rate_hz), "what tells target from reference"
-    if _tracks_frequency(design):  # The track will leave the channel on which it starts.
+    if tracks_frequency:  # The track will leave the channel on which it starts.
         bands = [band._replace(travel_hz=band.travel_hz or 0.0) for band in bands]
     check_coverage(periphery, bands, what, rate_hz, step)
     for stimulus in (target, reference):
