@@ -10,6 +10,7 @@ from tests.examples import rows, small
 
 TONE = {"kind": "tone", "frequency_hz": 4000, "duration_ms": 30, "level_db_spl": "$tone_db_spl"}
 NOISE = {"kind": "noise", "duration_ms": 30, "level_db_spl": "$level_db_spl"}
+TAIL_MS = 11  # of the ear in `spec`
 
 
 def spec(training=None, observer=None, **sections):
@@ -217,10 +218,10 @@ def test_the_length_of_an_interval_does_not_tell_its_label(learner):
         "track": track,
     }
     learner.run(spec(stimulus=stimulus, procedure=procedure, conditions=None, listeners=None))
-    assert {each.duration_ms for each in learner.TRAININGS[0]["responses"]} == {40}
+    assert {each.duration_ms for each in learner.TRAININGS[0]["responses"]} == {40 + TAIL_MS}
 
 
 def test_the_plan_counts_examples_even_past_the_limit_of_the_cache(monkeypatch, tmp_path):
     monkeypatch.setenv("HEARSIM_CACHE_GB", "0")
     protocol = spec(POOLED | {"tokens": 1000}, {"kind": "logistic", "bin_ms": 1})
-    assert plan(protocol, db=tmp_path / "none.duckdb").cache_bytes == 2000 * 3 * 4 * 30
+    assert plan(protocol, db=tmp_path / "none.duckdb").cache_bytes == 2000 * 3 * 4 * (30 + TAIL_MS)
