@@ -1,5 +1,6 @@
 """Every protocol that ships with hearsim."""
 
+import json
 import re
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from hearsim.protocol.document import Document
 from hearsim.protocol.protocol import load
 from tests.examples import ROOT
+from tools.pin_trials import PINNED, fingerprint
 
 FOLDER = ROOT / "specs"
 SPECS = sorted(FOLDER.rglob("*.yaml"))
@@ -42,11 +44,12 @@ def test_the_first_line_says_what_it_is(spec):
 
 
 @each_spec
-def test_the_smoke_preset_runs(spec, run, with_data_if_needed):
+def test_the_smoke_preset_gives_the_pinned_trials(spec, run, with_data_if_needed):
     protocol = with_data_if_needed(lambda: load(spec, "smoke"))
     results = run(spec, preset="smoke")
     if protocol.cells:
         assert len(results.trials) >= len(protocol.cells)
+    assert fingerprint(results.trials) == json.loads(PINNED.read_text())[spec.stem]
     if protocol.outline.thresholds:
         assert not {"failed", "incomplete"} & set(results.thresholds.status)
 
