@@ -35,7 +35,7 @@ def _measure(spec: Path, **options: Any) -> float:
 def _in_the_ear(spec: Path, overrides: dict[str, Any]) -> tuple[float, float]:
     """CPU seconds in the ear, and in all."""
     _measure(spec, preset="smoke")  # leaves compiling out of the times
-    respond, spent = Bruce2018.respond_thinned, []
+    respond, spent = Bruce2018.count_spikes, []
 
     def timed(*arguments: Any, **options: Any) -> Any:
         start = time.process_time()
@@ -43,10 +43,10 @@ def _in_the_ear(spec: Path, overrides: dict[str, Any]) -> tuple[float, float]:
         spent.append(time.process_time() - start)
         return responses
 
-    with patch.object(Bruce2018, "respond_thinned", timed):
+    with patch.object(Bruce2018, "count_spikes", timed):
         seconds = _measure(spec, set=overrides)
     if not spent:
-        raise RuntimeError("the engine reached the ear by another method than `respond_thinned`")
+        raise RuntimeError("the engine reached the ear by another method than `count_spikes`")
     return sum(spent), seconds
 
 

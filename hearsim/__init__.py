@@ -4,8 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hearsim.base.errors import InputError
+    from hearsim.base.errors import InputError, ParameterError
+    from hearsim.base.files import FilePath
+    from hearsim.base.methods import Citation, MethodsContext
+    from hearsim.base.seeds import Seed
+    from hearsim.central.pathway import Pathway
     from hearsim.periphery.listener import Listener
+    from hearsim.procedures.session import Session
+    from hearsim.procedures.virtual_listener import VirtualListener
     from hearsim.stimuli.sound import Sound
     from hearsim.store.queries import sql
     from hearsim.study.battery import battery
@@ -14,14 +20,39 @@ if TYPE_CHECKING:
     from hearsim.study.running import run
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Listener", "Results", "Sound", "battery", "fit", "run", "sql"]
+__all__ = [
+    "Citation",
+    "FilePath",
+    "InputError",
+    "Listener",
+    "MethodsContext",
+    "ParameterError",
+    "Pathway",
+    "Results",
+    "Seed",
+    "Session",
+    "Sound",
+    "VirtualListener",
+    "battery",
+    "fit",
+    "run",
+    "sql",
+]
 
 # Imported on first use, so that `import hearsim` and `hearsim --help` load no heavy library.
 _HOMES = {
+    "Citation": "hearsim.base.methods",
+    "FilePath": "hearsim.base.files",
     "InputError": "hearsim.base.errors",
     "Listener": "hearsim.periphery.listener",
+    "MethodsContext": "hearsim.base.methods",
+    "ParameterError": "hearsim.base.errors",
+    "Pathway": "hearsim.central.pathway",
     "Results": "hearsim.study.results",
+    "Seed": "hearsim.base.seeds",
+    "Session": "hearsim.procedures.session",
     "Sound": "hearsim.stimuli.sound",
+    "VirtualListener": "hearsim.procedures.virtual_listener",
     "battery": "hearsim.study.battery",
     "fit": "hearsim.study.fitting",
     "run": "hearsim.study.running",

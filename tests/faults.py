@@ -78,10 +78,11 @@ _EAGER = """
 import signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
 from hearsim.cli import main
-from hearsim.engine import dispatch
+from hearsim.engine import graph
+from hearsim.engine.scheduling import dispatch
 from hearsim.study import simulating
 simulating.SAVE_EVERY_S = 0
-dispatch.TASK_S = dispatch.LONGEST_BATCH_S = 1e-9
+graph.TASK_S = dispatch.LONGEST_BATCH_S = 1e-9
 {}
 sys.exit(main())
 """

@@ -278,6 +278,7 @@ TRACKS = {
 EXAMPLES = {
     "stimulus": STIMULI,
     "periphery": PERIPHERIES,
+    "central": {"forward_masking": [({}, {"attack_ms": 10, "release_ms": 10})]},
     "aid": AIDS,
     "observer": OBSERVERS,
     "procedure": PROCEDURES,

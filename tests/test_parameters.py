@@ -98,6 +98,7 @@ def protocol(family, component):
         "conditions": conditions,
         "stimulus": {"kind": "mix", "parts": sounds + [component] * (family == "stimulus")},
         "periphery": NERVE if family == "observer" else {"kind": "gammatone", **FEW},
+        "central": [component] * (family == "central"),
         "observers": {"observer": observer},
         "procedure": procedure,
     }

@@ -10,6 +10,7 @@ from hearsim.analysis.confusions import (
 )
 from hearsim.analysis.d_prime import DPrime
 from hearsim.analysis.lindahl import DecisionVariable, FixedCriterion, IdealCriterion
+from hearsim.analysis.measure import Ear, SoundMeasure
 from hearsim.analysis.nsim_index import Nsim, nsim
 from hearsim.analysis.pairwise import PostHoc, post_hoc
 from hearsim.analysis.psychometric import Psychometric
@@ -28,6 +29,7 @@ __all__ = [
     "Confusions",
     "DPrime",
     "DecisionVariable",
+    "Ear",
     "FixedCriterion",
     "IdealCriterion",
     "LogisticRegression",
@@ -35,6 +37,7 @@ __all__ = [
     "PostHoc",
     "Psychometric",
     "Reversals",
+    "SoundMeasure",
     "Stmi",
     "Threshold",
     "ThresholdRule",

@@ -12,6 +12,7 @@ from hearsim.analysis.columns import cell_name, keyed, place, require
 from hearsim.base.component import Component
 from hearsim.base.errors import InputError, ParameterError, suggest
 from hearsim.base.methods import MethodsContext, listed, quoted, setting_text
+from hearsim.base.result_columns import OUTCOME_COLUMNS
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -24,10 +25,6 @@ Columns = Annotated[
 ]
 
 _ALWAYS_APART = ("listener", "observer", "rule")
-_NOT_IDENTIFYING = (
-    *("threshold", "lower", "upper", "status", "details", "trials", "p_correct"),
-    *("track", "trial", "target", "response", "correct", "evidence", "item", "frame"),
-)
 
 
 class Analysis(Component, family="analysis"):
@@ -161,7 +158,7 @@ class Analysis(Component, family="analysis"):
 
 
 def identifying_columns(table: DataFrame) -> list[str]:
-    return [name for name in table.columns if name not in _NOT_IDENTIFYING]
+    return [name for name in table.columns if name not in OUTCOME_COLUMNS]
 
 
 def selected(table: DataFrame, where: Where) -> DataFrame:

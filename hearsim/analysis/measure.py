@@ -61,7 +61,7 @@ class SoundMeasure(Measure):
             )
         self.check(ear.periphery, sound.duration_ms)
         seed, tail_ms = Seed.of(seed), ear.periphery.response_tail_ms(MEASURED_BIN_MS)
-        timing = Timing(sound.duration_ms, tail_ms, sound.duration_ms + tail_ms)
+        timing = Timing.of_sound(sound.duration_ms, tail_ms)
         sound, clean = timing.extended(sound), timing.extended(clean)
         return self.compare(ear, sound, self.reference(ear.normal, clean, seed), seed)
 

@@ -10,13 +10,10 @@ from hearsim.analysis.measure import Ear, SoundMeasure
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray
-from hearsim.periphery.nerve import Nerve
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Periphery
-from hearsim.stimuli.sound import Sound, rms_pa, samples_in
-
-_PROBE_MS, _PROBE_DB_SPL, _PROBE_RATE_HZ = 32.0, 60.0, 100_000
-_known_cfs_hz: dict[tuple[str, float], FloatArray] = {}
+from hearsim.stimuli.sound import Sound
+from hearsim.stimuli.stimulus import DEFAULT_RATE_HZ
 
 
 class Framing(NamedTuple):
@@ -62,30 +59,23 @@ class PictureMeasure(SoundMeasure):
         self.check_channels(self.cfs_hz(periphery))
 
     def cfs_hz(self, periphery: Periphery) -> FloatArray:
-        """From a short response, since that is all that every periphery has."""
-        key = periphery.content_key, (bin_ms := self.framing.bin_ms)
-        if key not in _known_cfs_hz:
-            unfit = f"{self.kind} needs bins of {bin_ms:g} ms, but the periphery {periphery.kind}"
-            try:
-                periphery.check_bin(bin_ms)
-            except ParameterError as error:
-                raise ParameterError((), f"{unfit} refuses them: {error.reason}") from None
-            if isinstance(periphery, Nerve):  # which spares loading or compiling its kernels
-                return periphery.channel_cfs_hz
-            noise = Seed("probe").generator().standard_normal(samples_in(_PROBE_MS, _PROBE_RATE_HZ))
-            probe = Sound(noise * rms_pa(_PROBE_DB_SPL), _PROBE_RATE_HZ)
-            response = periphery.neurogram(probe, bin_ms=bin_ms)
-            if not np.isclose(response.bin_ms, bin_ms):
-                raise ParameterError((), f"{unfit} gives bins of {response.bin_ms:g} ms")
-            cfs_hz = response.cfs_hz
-            if len(cfs_hz) != response.counts.shape[1] or not (np.diff([0, *cfs_hz]) > 0).all():
-                raise ParameterError(
-                    (),
-                    f"{self.kind} needs channels that rise in frequency, which the periphery "
-                    f"{periphery.kind} does not give",
-                )
-            _known_cfs_hz[key] = cfs_hz
-        return _known_cfs_hz[key]
+        """The ear's channels. Raises a ParameterError if the measure cannot use its response."""
+        bin_ms = self.framing.bin_ms
+        unfit = f"{self.kind} needs bins of {bin_ms:g} ms, but the periphery {periphery.kind}"
+        try:
+            periphery.check_bin(bin_ms)
+        except ParameterError as error:
+            raise ParameterError((), f"{unfit} refuses them: {error.reason}") from None
+        blank = periphery.describe(self.shortest_ms, DEFAULT_RATE_HZ, bin_ms)
+        if not np.isclose(blank.bin_ms, bin_ms):
+            raise ParameterError((), f"{unfit} gives bins of {blank.bin_ms:g} ms")
+        if not (np.diff([0, *blank.cfs_hz]) > 0).all():
+            raise ParameterError(
+                (),
+                f"{self.kind} needs channels that rise in frequency, which the periphery "
+                f"{periphery.kind} does not give",
+            )
+        return blank.cfs_hz
 
     def picture(self, ear: Ear, sound: Sound, seed: Seed) -> FloatArray:
         periphery, listener, subject = ear

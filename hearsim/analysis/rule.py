@@ -12,6 +12,7 @@ from hearsim.base.component import Component
 from hearsim.base.units import FloatArray, IntArray
 from hearsim.procedures.detection import Detection
 from hearsim.procedures.procedure import Procedure
+from hearsim.procedures.session import Session
 from hearsim.procedures.track import TrackEnd
 
 Status = Literal[
@@ -68,6 +69,19 @@ class Trials:
     correct: NDArray[np.bool_]
     record: "Record | None" = None
     """Everything else about the same trials, if hearsim ran them."""
+
+    @classmethod
+    def of(cls, session: Session, gives: str = "scores") -> "Trials":
+        """The answered trials of a session. `gives` is the observer's kind of evidence."""
+        procedure, by_series = session.procedure, session.outcomes.items()
+        rows = [each for _, own in by_series for each in own]
+        track = np.array([series.track for series, own in by_series for _ in own], int)
+        target, response = np.array([(r.target, r.response) for r in rows], int).reshape(-1, 2).T
+        width = procedure.intervals_per_trial
+        evidence = np.array([[*r.evidence, *[np.nan] * width][:width] for r in rows], float)
+        record = Record(procedure, track, target, response, evidence, session.track_ends, gives)
+        value = np.array([each.value for each in rows], float)
+        return cls(procedure.variable or "", procedure.chance, value, response == target, record)
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,14 @@ from typing import Any, Self
 from distributed import Client, KilledWorker, SchedulerPlugin
 
 from hearsim.base.errors import InputError, RunFailed
-from hearsim.engine.batches import Batch, Report
 from hearsim.engine.cache import Cache
 from hearsim.engine.dask_memory import never_pausing
 from hearsim.engine.executors import Pool, WorkerDied
 from hearsim.engine.job_queue import JobQueue
-from hearsim.engine.node import Node
+from hearsim.engine.nodes.node import Node
 from hearsim.engine.parcels import BatchPacker
 from hearsim.engine.relay import DaskTask, DriverInfo, DriverServer
+from hearsim.engine.scheduling.batch import Batch, TaskResult
 from hearsim.protocol.plugins import Plugins
 
 _COUNT_EVERY_S = 2.0
@@ -72,17 +72,17 @@ class DaskPool(Pool):
             self._counted_s = time.monotonic()
         return self._count
 
-    def submit(self, batch: Batch, needs: Sequence[Node]) -> Future[list[Report]]:
+    def submit(self, batch: Batch, needs: Sequence[Node]) -> Future[list[TaskResult]]:
         task = pickle.dumps(DaskTask(self._driver, self._packer.pack(batch)))
         try:
-            future: Future[list[Report]] = self._executor.submit(pickle.loads, task)
+            future: Future[list[TaskResult]] = self._executor.submit(pickle.loads, task)
         except Exception as error:
             if self._client.status == "running":
                 raise
             raise _lost(error) from None
         return future
 
-    def reports(self, future: Future[list[Report]]) -> list[Report]:
+    def reports(self, future: Future[list[TaskResult]]) -> list[TaskResult]:
         try:
             return future.result()
         except KilledWorker:

@@ -12,10 +12,10 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from hearsim.base.user_modules import importing_known
-from hearsim.engine.batches import Batch, Report
 from hearsim.engine.cache import Cache
-from hearsim.engine.node import Node
+from hearsim.engine.nodes.node import Node
 from hearsim.engine.parcels import BatchPacker, MissingListing, PackedBatch
+from hearsim.engine.scheduling.batch import Batch, TaskResult
 from hearsim.engine.threads import ONE_THREAD
 from hearsim.protocol.plugins import Plugins
 
@@ -41,9 +41,9 @@ class Pool(AbstractContextManager["Pool"], ABC):
         """How many workers there are now."""
 
     @abstractmethod
-    def submit(self, batch: Batch, needs: Sequence[Node]) -> Future[list[Report]]: ...
+    def submit(self, batch: Batch, needs: Sequence[Node]) -> Future[list[TaskResult]]: ...
 
-    def reports(self, future: Future[list[Report]]) -> list[Report]:
+    def reports(self, future: Future[list[TaskResult]]) -> list[TaskResult]:
         """The result of a finished batch. Raises WorkerDied if its worker was lost."""
         return future.result()
 
@@ -59,8 +59,8 @@ class OwnProcess(Pool):
     def count(self) -> int:
         return 1
 
-    def submit(self, batch: Batch, needs: Sequence[Node]) -> Future[list[Report]]:
-        future: Future[list[Report]] = Future()
+    def submit(self, batch: Batch, needs: Sequence[Node]) -> Future[list[TaskResult]]:
+        future: Future[list[TaskResult]] = Future()
         with importing_known():
             future.set_result(batch.run(self._cache))
         return future
@@ -87,7 +87,7 @@ class Processes(Pool):
     def count(self) -> int:
         return self._count
 
-    def submit(self, batch: Batch, needs: Sequence[Node]) -> Future[list[Report]]:
+    def submit(self, batch: Batch, needs: Sequence[Node]) -> Future[list[TaskResult]]:
         keys = {need.content_key for need in needs if need.shelf == "learned"}
         small_or_lost = (
             key for key in keys if self._cache.size_bytes("learned", key) < _SENT_BYTES
@@ -96,7 +96,7 @@ class Processes(Pool):
         results = {key: arrays for key, arrays in found.items() if arrays is not None}
         return self._threads.submit(self._run, self._packer.pack(replace(batch, results=results)))
 
-    def _run(self, packed: PackedBatch) -> list[Report]:
+    def _run(self, packed: PackedBatch) -> list[TaskResult]:
         from loky import BrokenProcessPool
 
         try:
@@ -109,7 +109,7 @@ class Processes(Pool):
                 self._executors.pop(threading.get_ident())
             raise WorkerDied from error
 
-    def _send(self, packed: PackedBatch) -> Future[list[Report]]:
+    def _send(self, packed: PackedBatch) -> Future[list[TaskResult]]:
         from loky import ProcessPoolExecutor
 
         with self._lock:
@@ -125,7 +125,7 @@ class Processes(Pool):
             if os.name == "posix":  # A new worker inherits this, and so ignores Ctrl-C at once.
                 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             cache = Cache(self._cache.folder, self._cache.limit_bytes)
-            future: Future[list[Report]] = self._executors[thread].submit(packed.run, cache)
+            future: Future[list[TaskResult]] = self._executors[thread].submit(packed.run, cache)
             return future
 
     def __exit__(self, *_: object) -> None:

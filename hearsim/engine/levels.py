@@ -1,23 +1,21 @@
-"""From sensation levels to the sound pressure levels that are played."""
+"""Turning sensation levels into the sound pressure levels that are played."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import Any
-
-from cachetools import LRUCache, cached
+from typing import NamedTuple
 
 from hearsim.analysis.measure import Ear
-from hearsim.base.errors import InputError, Mistakes
-from hearsim.base.files import InputFile
+from hearsim.base.errors import InputError, Mistakes, inside
+from hearsim.base.hashing import code_key
 from hearsim.base.seeds import Seed
 from hearsim.base.units import OFF
-from hearsim.engine.node import Node, Workbench
-from hearsim.engine.quiet import StimulusThreshold, ToneThreshold
-from hearsim.engine.setup import Anchor, Setup
+from hearsim.engine.nodes.node import Context, Node
+from hearsim.engine.nodes.thresholds import StimulusThreshold, ToneThreshold
+from hearsim.procedures.setup import Setup
 from hearsim.protocol.mistakes import collecting
-from hearsim.protocol.sensation import SensationPart, filed_threshold_db_spl, sensation_parts
+from hearsim.protocol.sensation import SensationPart, sensation_parts, standard_part
 from hearsim.stimuli.stimulus import Stimulus
 
 _WHY_NO_THRESHOLD = {
@@ -28,99 +26,77 @@ _WHY_NO_THRESHOLD = {
 }
 
 
-def anchored(setup: Setup, listener_name: str) -> Setup:
-    """The setup, knowing what each of its sensation levels refers to."""
-    if setup.parts.periphery is None:
-        return setup
-    in_target, in_reference = (sensation_parts(setup.parts.stimulus(s)) for s in (True, False))
-    anchors = tuple(
-        Anchor(signal, part, _references(setup, _standard(part, in_reference), listener_name))
-        for signal, parts in ((True, in_target), (False, in_reference))
-        for part in parts
-    )
-    return replace(setup, anchors=anchors) if anchors else setup
+class SensationLevel(NamedTuple):
+    """A sound in dB SL, with the thresholds whose mean is its 0 dB SL."""
+
+    part: SensationPart
+    thresholds: Sequence[Node | float]
+    """Each is a level in dB SPL, or a node that finds one."""
 
 
-def _standard(part: SensationPart, in_reference: Sequence[SensationPart]) -> SensationPart:
-    """The sound whose threshold counts: the same source in the reference, if it sounds there.
-
-    With a threshold for each interval, their errors would differ, and the level would be a cue.
-    """
-    own = part.source
-    for each in in_reference:
-        same = (each.path, each.source.kind, each.source.sl_re) == (part.path, own.kind, own.sl_re)
-        if same and OFF not in (own.level_db_sl, each.source.level_db_sl):
-            return each
-    return part
-
-
-def _references(setup: Setup, part: SensationPart, listener_name: str) -> tuple[Node | float, ...]:
-    _, _, periphery, listener, _ = setup.parts
-    assert periphery
-    if part.source.sl_re == "stimulus" and part.source.level_db_sl != OFF:
-        return (StimulusThreshold.of(setup, part, setup.parts.target.total_ms),)
-    ear = Ear(periphery, listener, setup.fibres)
-    return ear_references(part, ear, listener_name, setup.seed.frozen())
-
-
-def ear_references(
-    part: SensationPart, ear: Ear, listener_name: str, seed: Seed
-) -> tuple[Node | float, ...]:
-    """For a sensation level whose reference does not depend on an observer."""
+def ear_thresholds(part: SensationPart, ear: Ear, seed: Seed) -> list[Node | float]:
+    """The thresholds for a sensation level that does not depend on an observer."""
     if part.source.level_db_sl == OFF:
-        return (0.0,)
+        return [0.0]
     if isinstance(part.source.sl_re, float):
-        return (part.source.sl_re,)
-    if isinstance(part.source.sl_re, InputFile):
-        return (filed_threshold_db_spl(part, part.source.sl_re, listener_name),)
-    return tuple(_tone_threshold(ear, frequency_hz, seed) for frequency_hz in part.frequencies_hz)
+        return [part.source.sl_re]
+    return [ToneThreshold(ear, frequency_hz, seed) for frequency_hz in part.frequencies_hz]
 
 
-@cached(
-    LRUCache[Any, Node](1024),
-    key=lambda ear, *rest: (id(ear.periphery), id(ear.listener), ear.subject, rest),
-)
-def _tone_threshold(ear: Ear, frequency_hz: float, seed: Seed) -> Node:
-    """One node for all the series that refer to it, so that its key is worked out once."""
-    return ToneThreshold(ear, frequency_hz, seed)
+def _levels(setup: Setup, signal: bool) -> list[SensationLevel]:
+    if (pathway := setup.pathway) is None:
+        return []
+    found, ear = [], Ear(pathway.periphery, pathway.listener, pathway.subject)
+    for part in sensation_parts(setup.stimulus(signal)):
+        standard = standard_part(part, setup.reference)
+        thresholds: list[Node | float]
+        if standard.source.sl_re == "stimulus" and standard.source.level_db_sl != OFF:
+            with inside("stimulus", *part.path):
+                thresholds = [StimulusThreshold.of(setup, standard.source, standard.start_ms)]
+        else:
+            thresholds = ear_thresholds(standard, ear, setup.seed.frozen())
+        found.append(SensationLevel(part, thresholds))
+    return found
 
 
-def nodes_among(anchors: Iterable[Anchor]) -> list[Node]:
-    return [each for anchor in anchors for each in anchor.references if isinstance(each, Node)]
+def nodes_among(levels: Sequence[SensationLevel]) -> list[Node]:
+    return [each for level in levels for each in level.thresholds if isinstance(each, Node)]
 
 
-def playable(setup: Setup, bench: Workbench) -> Setup:
+def threshold_nodes(setup: Setup) -> list[Node]:
+    """The thresholds that have to be found before the setup can be played."""
+    return nodes_among(_levels(setup, True) + _levels(setup, False))
+
+
+def level_code(*stimuli: Stimulus) -> str | None:
+    """A key of the code that finds thresholds, if one of the stimuli is in dB SL."""
+    return code_key(ToneThreshold.__module__) if any(map(sensation_parts, stimuli)) else None
+
+
+def playable(setup: Setup, context: Context) -> Setup:
     """The setup with every level in dB SPL. Raises Mistakes if one is too high to play."""
-    if not setup.anchors:
+    if not any(levels := [_levels(setup, signal) for signal in (False, True)]):
         return setup
-    (reference, in_reference), (target, in_target) = (
-        in_db_spl(
-            setup.parts.stimulus(s),
-            [a for a in setup.anchors if a.signal == s],
-            bench,
-            setup.rate_hz,
-        )
-        for s in (False, True)
-    )
-    parts = setup.parts._replace(target=target, reference=reference)
-    return replace(setup, parts=parts, anchors=(), played=(in_reference, in_target))
+    reference, in_reference = in_db_spl(setup.reference, levels[0], context, setup.rate_hz)
+    target, in_target = in_db_spl(setup.target, levels[1], context, setup.rate_hz)
+    return replace(setup, target=target, reference=reference, notes=(in_reference, in_target))
 
 
 def in_db_spl(
-    stimulus: Stimulus, anchors: Sequence[Anchor], bench: Workbench, rate_hz: float
+    stimulus: Stimulus, levels: Sequence[SensationLevel], context: Context, rate_hz: float
 ) -> tuple[Stimulus, dict[str, float]]:
-    """The stimulus with its thresholds filled in, and what each level came to, by column."""
+    """The stimulus with its thresholds filled in, and the level of each part by result column."""
     mistakes = Mistakes()
-    for _, part, references in anchors:
+    for part, thresholds in levels:
         threshold_db_spl = fmean(
-            float(bench.result(each)["db_spl"]) if isinstance(each, Node) else each
-            for each in references
+            float(context.result(each)["db_spl"]) if isinstance(each, Node) else each
+            for each in thresholds
         )
         if math.isnan(threshold_db_spl):
             raise InputError(f"dB SL has no reference: {_WHY_NO_THRESHOLD[str(part.source.sl_re)]}")
         with collecting(mistakes, "stimulus", *part.path):
             stimulus = stimulus.changed(part.path, sl_re=threshold_db_spl)
     with collecting(mistakes, "stimulus"):
-        stimulus.check(rate_hz)  # what follows from the level, such as an SNR, is known only now
+        stimulus.check(rate_hz)  # What follows from the level, such as an SNR, is known only now.
     mistakes.raise_any()
-    return stimulus, {p.column: stimulus.played_db_spl(p.path, rate_hz) for _, p, _ in anchors}
+    return stimulus, {p.column: stimulus.played_db_spl(p.path, rate_hz) for p, _ in levels}

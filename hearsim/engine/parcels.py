@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 
-from hearsim import analysis, observers, periphery, procedures, stimuli
+from hearsim import analysis, central, observers, periphery, procedures, stimuli
 from hearsim.base import libraries
 from hearsim.base.code_keys import code_hashes
 from hearsim.base.errors import InputError
 from hearsim.base.files import InputFile
 from hearsim.base.hashing import digest
 from hearsim.base.user_modules import importing_known
-from hearsim.engine.batches import Batch, Report
 from hearsim.engine.cache import Cache
+from hearsim.engine.scheduling.batch import Batch, TaskResult
 from hearsim.protocol.plugins import Plugins
 from hearsim.stimuli.corpus import Folder
 
@@ -41,7 +41,7 @@ class PackedBatch(NamedTuple):
     listings: Mapping[str, bytes] = {}
     """The file lists of corpora. They are long, so they are sent only if the worker asks."""
 
-    def run(self, cache: Cache) -> list[Report]:
+    def run(self, cache: Cache) -> list[TaskResult]:
         self._check_software()
         self.plugins.install()
         _folders.update({key: pickle.loads(listing) for key, listing in self.listings.items()})
@@ -102,5 +102,5 @@ def _known_folder(key: str) -> Folder:
 @cache
 def _own_code() -> str:
     """A hash of the engine and of all built-in components, without the libraries' versions."""
-    packages = (analysis, observers, periphery, procedures, stimuli)
+    packages = (analysis, central, observers, periphery, procedures, stimuli)
     return digest(code_hashes(Batch.__module__, *(each.__name__ for each in packages)))

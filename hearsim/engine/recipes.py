@@ -19,10 +19,10 @@ from hearsim.base.files import InputFile
 from hearsim.base.hashing import digest
 from hearsim.base.seeds import Seed
 from hearsim.engine.cache import Cache
-from hearsim.engine.graph import Graph, waves
-from hearsim.engine.node import Node
+from hearsim.engine.graph import Graph
+from hearsim.engine.nodes.node import Node, uncached
 from hearsim.engine.trials import Block
-from hearsim.protocol.cell import Parts
+from hearsim.procedures.setup import Setup
 from hearsim.stimuli.stimulus import Stimulus
 
 TRIALS = "trials"
@@ -30,7 +30,7 @@ _NOTED = 300
 """At most this many items of a stage are recorded, evenly spread, so that recording is quick."""
 _CAUSES_NAMED, _VALUES_NAMED = 3, 3
 _CODE, _FILE, _SEED = "code", "file", "seed"
-_WRAPPERS = ("setup", "parts", "silent", "ear")
+_WRAPPERS = ("setup", "pathway", "silent", "ear")
 """Names of the engine's own containers, which mean nothing to a user."""
 
 
@@ -44,14 +44,14 @@ class Recipe(NamedTuple):
 
 def recipes(graph: Graph) -> dict[str, Recipe]:
     """One recipe for the trials, and one for each type of node, under its title."""
-    strands = _spread(graph.strands)
-    sittings = [graph.participants[s.cell].at(s.series.value) for s in strands]
-    procedures = [graph.participants[s.cell].design.procedure for s in strands]
-    made = [("", sitting.setup) for sitting in sittings] + [("procedure", p) for p in procedures]
-    found = {TRIALS: _recipe([s.key for s in strands], made, Block.__module__)}
-    wanted = chain(*(s.needs for s in sittings), *(m.needs for m in _spread(graph.measurements)))
+    listed = _spread(graph.series)
+    made = [("", each.cell.at(each.series.value)) for each in listed]
+    made += [("procedure", each.cell.design.procedure) for each in listed]
+    found = {TRIALS: _recipe([each.key for each in listed], made, Block.__module__)}
+    measurements = _spread(graph.measurements)
+    wanted = chain(*(each.needs for each in listed), *(each.needs for each in measurements))
     by_title = defaultdict(list)
-    for node in chain(*waves(list(wanted), None)):
+    for node in uncached(list(wanted), None):
         by_title[node.title].append(node)
     for title, nodes in by_title.items():
         made = [("", each) for node in _spread(nodes) for each in node.inputs]
@@ -68,7 +68,7 @@ def _recipe(keys: list[str], made: Iterable[tuple[str, Any]], module: str) -> Re
     values: dict[str, dict[str, None]] = defaultdict(dict)
     for name, value in _code(module, "hearsim's engine"):
         values[name][value] = None
-    seen: dict[tuple[str, int], Any] = {}
+    seen: set[tuple[str, str]] = set()
     for place, each in made:
         for name, value in _leaves(each, place, seen):
             values[name][value] = None
@@ -80,11 +80,13 @@ def _code(module: str, title: str) -> Iterator[tuple[str, str]]:
     yield from ((f":{name}", version) for name, version in library_versions(module).items())
 
 
-def _leaves(value: Any, place: str, seen: dict[tuple[str, int], Any]) -> Iterator[tuple[str, str]]:
-    if isinstance(value, Node) or (place, id(value)) in seen:
-        return  # A node has its own recipe, and cells share most of their components.
-    seen[place, id(value)] = value
-    if isinstance(value, Parameters):
+def _leaves(value: Any, place: str, seen: set[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    if isinstance(value, Node):
+        return  # A node has its own recipe.
+    if isinstance(value, Parameters):  # Cells share most of their components.
+        if (place, value.content_key) in seen:
+            return
+        seen.add((place, value.content_key))
         place = place or getattr(value, "family", "")
         kind = getattr(value, "kind", None)
         if kind:
@@ -98,7 +100,7 @@ def _leaves(value: Any, place: str, seen: dict[tuple[str, int], Any]) -> Iterato
     else:
         for name, item in inner.items():
             step = "" if name in _WRAPPERS else str(name)
-            if isinstance(value, Parts) and isinstance(item, Stimulus):
+            if isinstance(value, Setup) and isinstance(item, Stimulus):
                 step = "stimulus"
             yield from _leaves(item, ".".join(filter(None, (place, step))), seen)
 
@@ -151,7 +153,7 @@ def _reason(stage: str, before: Recipe | None, now: Recipe | None, missing: set[
         return "they were evicted or cleared, or the last run did not finish them"
     causes = dict(_causes(before, now))
     # These usually change as a consequence of something else, so they are named only if alone.
-    for consequence in (f"{_CODE}:hearsim's engine", ":fibres", ":value"):
+    for consequence in (f"{_CODE}:hearsim's engine", ":subject", ":value"):
         if len(causes) > 1:
             causes.pop(consequence, None)
     named = list(causes.values())[:_CAUSES_NAMED]
@@ -170,7 +172,7 @@ def _causes(before: Recipe, now: Recipe) -> Iterator[tuple[str, str]]:
             yield name, f"{place} {'has changed' if old else 'is new'}"
         elif sort == _CODE and old:
             yield name, f"the code of {place} has changed"
-        elif old and name == ":fibres":
+        elif old and name == ":subject":
             yield name, "there are new subjects"
         elif old and name == ":":  # a node's bare inputs, such as the key of its fold
             yield name, "the subjects, the split or the tokens differ"

@@ -19,9 +19,9 @@ from distributed import get_worker
 
 from hearsim.base.errors import InputError
 from hearsim.base.files import InputFile, supplied_by
-from hearsim.engine.batches import Report
 from hearsim.engine.cache import Arrays, Cache, is_entry
 from hearsim.engine.parcels import BatchPacker, MissingListing, PackedBatch
+from hearsim.engine.scheduling.batch import TaskResult
 
 _ANSWER_TIMEOUT_S = 900.0
 _TRIM_EVERY_S = 60.0
@@ -155,7 +155,7 @@ def _cache_for(driver: DriverInfo) -> _WorkerCache:
     return _WorkerCache(own.folder, own.limit_bytes, driver.token, is_shared=False)
 
 
-def _work(driver: DriverInfo, packed: PackedBatch) -> list[Report]:
+def _work(driver: DriverInfo, packed: PackedBatch) -> list[TaskResult]:
     if get_worker().state.nthreads > 1:
         raise InputError(
             "a Dask worker has several threads, and hearsim needs a process for each core; "

@@ -1,27 +1,72 @@
-"""The tasks that run trials, from sound to answer: blocks, and whole adaptive tracks."""
+"""Series of trials with their keys, and the task that runs them."""
 
 import math
 import time
 import traceback
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
-from hearsim.base.errors import InputError, Mistakes
+from hearsim.base.errors import InputError
+from hearsim.base.hashing import code_key, digest, digest_bytes
 from hearsim.base.plugin_errors import plugin_failure
-from hearsim.base.seeds import Seed
-from hearsim.engine.judging import classify, judge
-from hearsim.engine.learning import recalled
-from hearsim.engine.levels import playable
-from hearsim.engine.node import Workbench
-from hearsim.engine.participant import Participant, Sitting
-from hearsim.procedures.outcome import SeriesOutcome, TrialOutcome
-from hearsim.procedures.procedure import Layout, Procedure
-from hearsim.procedures.track import AdaptiveTrack, Series, TrackEnd
+from hearsim.engine.levels import level_code, playable, threshold_nodes
+from hearsim.engine.nodes.node import Context, Node
+from hearsim.engine.nodes.practice import CriterionNode, memory_from, memory_node
+from hearsim.engine.nodes.training import TrainingNode
+from hearsim.procedures.models import ModelGroup, run_sessions
+from hearsim.procedures.outcome import SeriesOutcome
+from hearsim.procedures.session import Session
+from hearsim.procedures.track import Series
+from hearsim.protocol.cell import Cell, Design
+
+
+class CellSeries(NamedTuple):
+    """One series of one cell: its trials at one constant value, or one adaptive track."""
+
+    cell: Cell
+    series: Series
+    key: str
+    """The key under which the database stores the trials. It leaves out how many there are."""
+    stored: Collection[int] = ()
+    """The numbers of the trials that need not be run."""
+
+    @classmethod
+    def all_of(cls, cell: Cell) -> list["CellSeries"]:
+        shared = _subject_key(cell)
+        series = cell.design.procedure.track.series()
+        return [cls(cell, each, _series_key(shared, cell.design, each)) for each in series]
+
+    @property
+    def needs(self) -> list[Node]:
+        """The nodes that the first trial needs."""
+        cell, value = self.cell, self.series.value
+        learned = memory_node(cell, value), CriterionNode.of(cell, value)
+        return threshold_nodes(cell.at(value)) + [node for node in learned if node]
+
+
+def _subject_key(cell: Cell) -> str:
+    return digest(cell.fibres, cell.seed, TrainingNode.of(cell))
+
+
+def _series_key(subject_key: str, design: Design, series: Series) -> str:
+    """This covers the nodes that the series needs too, since they follow from the same inputs."""
+    setup = design.at(series.value)
+    practice = design.at(design.procedure.practice_value(setup.observer, series.value))
+    keys = _design_key(design), subject_key, setup.content_key, practice.content_key
+    return digest_bytes(f"{keys} {series.track}".encode())
+
+
+@lru_cache(maxsize=16)
+def _design_key(design: Design) -> str:
+    setup = design.at(design.first_value)
+    code = code_key(__name__), level_code(setup.target, setup.reference)
+    return digest(code, design.procedure.trial_key, design.variable_paths, design.threshold_files)
 
 
 class Failure(NamedTuple):
-    """A series that could not be run. The others go on."""
+    """Why a series could not be run. The other series go on."""
 
     key: str
     message: str
@@ -37,134 +82,55 @@ class Failure(NamedTuple):
         return cls(key, message, bad_input, "".join(traceback.format_exception(error)))
 
 
-class Entrant(NamedTuple):
-    """One cell's share of a task."""
-
-    key: str
-    participant: Participant
-    stored: Collection[int] = ()
-    """The trials that need not be run."""
-
-    def check_key(self, series: Series) -> None:
-        if self.participant.series_key(series) != self.key:
-            raise InputError("a worker has other code than the process that planned the run")
-
-
-class _Group:
-    """Sittings that share their procedure and seeds, with what they have learned."""
-
-    def __init__(self, bench: Workbench, procedure: Procedure, sittings: Sequence[Sitting]) -> None:
-        self._bench, self._procedure = bench, procedure
-        self._setups = [playable(sitting.setup, bench) for sitting in sittings]
-        self._memories = [recalled(s.memory, s.setup.parts.observer, bench) for s in sittings]
-        self._criteria = [
-            float(bench.result(s.criterion)["criterion"]) if s.criterion else None for s in sittings
-        ]
-
-    def run(self, track: int, trial: int) -> tuple[Layout, list[list[TrialOutcome]]]:
-        """For each sitting one outcome, or one for each frame."""
-        setups, procedure, booth = self._setups, self._procedure, self._bench.booth
-        seed = setups[0].trial_seed(track, trial)
-        layout, key = layout_of(procedure, seed, track, trial), seed.integer()
-        if item := layout.item:
-            setups = [setup.playing(item) for setup in setups]
-            judged = classify(booth, setups, self._memories, procedure.by_frame, seed)
-        else:
-            judged = [[each] for each in judge(booth, setups, self._memories, layout.signal, seed)]
-        outcomes: list[list[TrialOutcome]] = []
-        for setup, criterion, own in zip(setups, self._criteria, judged, strict=True):
-            outcomes.append([])
-            for frame, judgement in enumerate(own):
-                answer_seed = seed.child("answer", frame) if frame else seed.child("answer")
-                answer = procedure.answer(
-                    judgement.evidence, layout.target, setup.parts.observer, criterion, answer_seed
-                )
-                played = item and item.name, frame if procedure.by_frame else None
-                outcomes[-1].append(
-                    TrialOutcome(
-                        trial, setup.value, key, layout.target, *answer, *judgement, *played
-                    )
-                )
-        return layout, outcomes
-
-
-def layout_of(procedure: Procedure, trial_seed: Seed, track: int, trial: int) -> Layout:
-    return procedure.trial_layout(trial_seed.child("layout"), track, trial)
-
-
 @dataclass(frozen=True)
 class Block:
-    """Consecutive trials at one value, for cells that hear the same sound tokens."""
+    """A task for a worker: consecutive trials of one series, for cells that hear the same tokens.
 
-    entrants: Sequence[Entrant]
-    series: Series
+    An adaptive track is one block, with one member.
+    """
+
+    members: Sequence[CellSeries]
     trials: range
     cpu_s: float
     deadline_s: float = math.inf
-    """By `time.monotonic`. It then stops after the trial in hand, and the rest are sent again."""
+    """By `time.monotonic`. A constant series then stops, and the scheduler hands out the rest."""
 
-    def run(self, bench: Workbench) -> Iterator[SeriesOutcome | Failure]:
+    def run(self, context: Context) -> Iterator[SeriesOutcome | Failure]:
         try:
-            yield from self._together(bench, self.entrants)
-        except Exception:
-            # A trial does not depend on what shares its block, so each cell can try alone.
-            for entrant in self.entrants:
-                try:
-                    yield from self._together(bench, [entrant])
-                except Exception as error:
-                    yield Failure.of(entrant.key, error)
-
-    def _together(self, bench: Workbench, entrants: Sequence[Entrant]) -> list[SeriesOutcome]:
-        procedure = entrants[0].participant.design.procedure
-        for entrant in entrants:
-            entrant.check_key(self.series)
-        sittings = [entrant.participant.at(self.series.value) for entrant in entrants]
-        groups: dict[tuple[int, ...], _Group] = {}
-        done: list[list[TrialOutcome]] = [[] for _ in entrants]
-        for trial in self.trials:
-            if taking := tuple(i for i, each in enumerate(entrants) if trial not in each.stored):
-                if taking not in groups:
-                    groups[taking] = _Group(bench, procedure, [sittings[i] for i in taking])
-                _, outcomes = groups[taking].run(self.series.track, trial)
-                for index, outcome in zip(taking, outcomes, strict=True):
-                    done[index] += outcome
-                if time.monotonic() > self.deadline_s:
-                    break
-        return [SeriesOutcome(e.key, trials) for e, trials in zip(entrants, done, strict=True)]
-
-
-@dataclass(frozen=True)
-class WholeTrack:
-    """One adaptive track of one cell."""
-
-    entrant: Entrant
-    series: Series
-    cpu_s: float
-
-    def run(self, bench: Workbench) -> Iterator[SeriesOutcome | Failure]:
-        try:
-            yield self._run(bench)
+            yield from self._run_together(context, self.members)
         except Exception as error:
-            yield Failure.of(self.entrant.key, error)
+            if len(self.members) == 1:
+                yield Failure.of(self.members[0].key, error)
+                return
+            # A trial does not depend on the other members, so each can try alone.
+            for member in self.members:
+                yield from replace(self, members=[member]).run(context)
 
-    def _run(self, bench: Workbench) -> SeriesOutcome:
-        self.entrant.check_key(self.series)
-        participant, procedure = self.entrant.participant, self.entrant.participant.design.procedure
-        assert isinstance(procedure.track, AdaptiveTrack)
-        tracker = procedure.track.tracker(procedure.terrain())
-        groups: dict[float, _Group] = {}
-        done: list[TrialOutcome] = []
-        stopped = None
-        while tracker.stopped is None and len(done) < self.series.trials:
-            if (value := tracker.value) not in groups:
-                try:
-                    groups[value] = _Group(bench, procedure, [participant.at(value)])
-                except Mistakes:  # a value that cannot be played, like a gap below 0 ms
-                    stopped = "at_bound"
-                    break
-            layout, ((outcome,),) = groups[value].run(self.series.track, len(done))
-            done.append(outcome)
-            if not layout.catch:
-                tracker.update(outcome.response == layout.target)
-        end = TrackEnd(stopped or tracker.stopped or tracker.at_last_trial, tracker.summary())
-        return SeriesOutcome(self.entrant.key, done, end)
+    def _run_together(self, context: Context, members: Sequence[CellSeries]) -> list[SeriesOutcome]:
+        sessions = []
+        for cell, series, key, stored in members:
+            if _series_key(_subject_key(cell), cell.design, series) != key:
+                raise InputError("a worker has other code than the process that planned the run")
+            numbers = [n for n in self.trials if n not in stored] if stored else self.trials
+            sessions.append(Session(cell.design.procedure, cell.seed, [series], numbers))
+        run_sessions(
+            sessions,
+            lambda value, due: _models([members[index].cell for index in due], value, context),
+            lambda: not sessions[0].is_adaptive and time.monotonic() > self.deadline_s,
+        )
+        return [
+            SeriesOutcome(key, session.outcomes[series], session.track_ends.get(series.track))
+            for (_, series, key, _), session in zip(members, sessions, strict=True)
+        ]
+
+
+def _models(cells: Sequence[Cell], value: float | None, context: Context) -> ModelGroup:
+    """The cells' models at one value, with what each has learned."""
+    setups = [playable(cell.at(value), context) for cell in cells]
+    memories = [
+        memory_from(memory_node(cell, value), setup.observer, context)
+        for cell, setup in zip(cells, setups, strict=True)
+    ]
+    nodes = (CriterionNode.of(cell, value) for cell in cells)
+    criteria = [float(context.result(node)["criterion"]) if node else None for node in nodes]
+    return ModelGroup(setups, context.responses, memories, criteria)

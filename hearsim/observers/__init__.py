@@ -2,6 +2,7 @@
 
 from hearsim.observers.bagged_trees import BaggedTrees
 from hearsim.observers.cnn import Cnn
+from hearsim.observers.cnn_networks import Network
 from hearsim.observers.energy import Energy
 from hearsim.observers.general import General
 from hearsim.observers.hamacher import Hamacher
@@ -12,6 +13,7 @@ from hearsim.observers.observer import (
     ListeningObserver,
     Memory,
     Observer,
+    Practice,
     ScoringObserver,
 )
 from hearsim.observers.poisson import AllInformation, RatePlace
@@ -19,21 +21,25 @@ from hearsim.observers.simulated import Simulated
 from hearsim.observers.softmax import Softmax
 from hearsim.observers.svm import Svm
 from hearsim.observers.template import Template
-from hearsim.observers.trained import TrainedObserver
+from hearsim.observers.trained import Checkpoints, Examples, TrainedObserver
 
 __all__ = [
     "AllInformation",
     "BaggedTrees",
+    "Checkpoints",
     "Cnn",
     "Energy",
+    "Examples",
     "General",
     "Hamacher",
     "InformedObserver",
     "ListeningObserver",
     "Logistic",
     "Memory",
+    "Network",
     "Neurometric",
     "Observer",
+    "Practice",
     "RatePlace",
     "ScoringObserver",
     "Simulated",

@@ -10,7 +10,7 @@ from hearsim.base.units import FloatArray
 from hearsim.observers import cnn_memory
 from hearsim.observers.cnn_layers import Shape
 from hearsim.observers.cnn_modules import Classifier, built, one_thread
-from hearsim.observers.observer import Memory
+from hearsim.observers.observer import Memory, memory_key
 from hearsim.periphery.neurogram import Neurogram
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ _MOST_BYTES, _MOST_NETWORKS = 400e6, 256
 class _Ready(NamedTuple):
     model: Classifier
     shape: Shape
-    memory: Memory  # held, so that no other object gets its id
     bytes: int
 
 
@@ -31,18 +30,18 @@ def _room(ready: _Ready) -> float:
     return min(max(ready.bytes, _MOST_BYTES / _MOST_NETWORKS), _MOST_BYTES)
 
 
-_ready: LRUCache[tuple[str, int], _Ready] = LRUCache(_MOST_BYTES, _room)
+_ready: LRUCache[tuple[str, str], _Ready] = LRUCache(_MOST_BYTES, _room)
 
 
 def _network(cnn: "Cnn", memory: Memory) -> _Ready:
-    key = (cnn.content_key, id(memory))
+    key = (cnn.content_key, memory_key(memory))
     if key not in _ready:
         tested = cnn.tested(memory)
         facts = cnn_memory.about(tested)
         model = built(cnn, tuple(facts["shape"]), len(facts["classes"]))
         model.load(cnn_memory.weight_sets(tested)[cnn_memory.FINAL])
         size = sum(array.nbytes for array in memory.values())
-        _ready[key] = _Ready(model.eval(), tuple(facts["shape"]), memory, size)
+        _ready[key] = _Ready(model.eval(), tuple(facts["shape"]), size)
     return _ready[key]
 
 

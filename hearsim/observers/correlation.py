@@ -1,54 +1,32 @@
 """What Hamacher's detector and its softmax form share: all but the decision."""
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
+from collections.abc import Sequence
 
 import numpy as np
 
 from hearsim.base.errors import ParameterError
-from hearsim.base.methods import Citation, MethodsContext, number, sentences
+from hearsim.base.methods import MethodsContext, number, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray, NonNegative, Positive
-from hearsim.observers.activity import check_rates, rates
-from hearsim.observers.forward_masking import LOW_PASS_HZ, internal_representation
+from hearsim.central.forward_masking import HAMACHER, LOW_PASS_HZ, ForwardMasking
+from hearsim.central.stage import CentralStage
 from hearsim.observers.learner import LearningObserver, Pairs, added, with_bins
-from hearsim.observers.observer import Memory, Practice
-from hearsim.periphery.neurogram import Neurogram
+from hearsim.observers.observer import Memory, Practice, memory_key
+from hearsim.periphery.neurogram import FIRING, Neurogram
 from hearsim.periphery.periphery import Periphery
 
-HAMACHER = Citation(
-    "Hamacher, V.",
-    2004,
-    "Signalverarbeitungsmodelle des elektrisch stimulierten Gehörs",
-    "PhD thesis, RWTH Aachen",
-)
-MARTENS = Citation(
-    "Martens, S. S. M.; Briaire, J. J.; Frijns, J. H. M.",
-    2026,
-    "Incorporating softmax in psychophysical detection models for normal and electric hearing",
-    "MethodsX 16, 103807",
-)
-
-_T = TypeVar("_T")
 _FEWEST_BINS = 4
 _ROUNDING = 1e-9
-_derived: WeakKeyDictionary[Neurogram, dict[Hashable, Any]] = WeakKeyDictionary()
-
-
-def _once(response: Neurogram, key: Hashable, compute: Callable[[], _T]) -> _T:
-    """Work on a shared, read-only response is done once, and forgotten with the response."""
-    if response.counts.flags.writeable:
-        return compute()
-    known: dict[Hashable, _T] = _derived.setdefault(response, {})
-    if key not in known:
-        known[key] = compute()
-    return known[key]
+_FORWARD_MASKING = ForwardMasking()
 
 
 class CorrelatingObserver(LearningObserver):
-    """Correlates, band by band, how an interval and how the target differ from the reference."""
+    """Correlates, band by band, how an interval and how the target differ from the reference.
 
+    It listens behind the central stage `forward_masking`, which it adds if the protocol has none.
+    """
+
+    accepts = FIRING
     decision_keys = LearningObserver.decision_keys | {"relative_noise"}
 
     bin_ms: Positive = 0.2
@@ -60,9 +38,12 @@ class CorrelatingObserver(LearningObserver):
     """The SD of the noise on each bin of each band, over the SD of the reference's whole internal
     representation: the sigma of Martens et al."""
 
+    @property
+    def central(self) -> tuple[CentralStage, ...]:
+        return (_FORWARD_MASKING,)
+
     def check(self, periphery: Periphery, duration_ms: float) -> None:
         super().check(periphery, duration_ms)
-        check_rates(periphery, self.kind)
         if self.bin_ms >= (limit_ms := 500 / LOW_PASS_HZ):
             raise ParameterError(
                 "bin_ms", f"must be below {limit_ms:g} ms, for the {LOW_PASS_HZ:g} Hz low-pass"
@@ -76,12 +57,7 @@ class CorrelatingObserver(LearningObserver):
 
     def representation(self, response: Neurogram) -> FloatArray:
         """The internal representation within the window, critical band x bin."""
-
-        def compute() -> FloatArray:
-            counts = rates(response.counts[..., : response.whole_bins], self.kind)
-            return internal_representation(counts, response.cfs_hz, response.bin_ms)
-
-        return _once(response, "representation", compute)[:, self.window(response)]
+        return np.asarray(self.attended(response).sum(axis=0))
 
     def learn(self, practice: Practice) -> Memory:
         baseline = difference = np.zeros((1, 0))
@@ -116,7 +92,7 @@ class CorrelatingObserver(LearningObserver):
         """By band, how far the interval departs from the reference along the remembered difference
         and across it, and whether there is such a difference."""
 
-        def compute() -> tuple[FloatArray, Memory]:
+        def compute() -> FloatArray:
             reference = memory["reference"]
             heard = with_bins(self.representation(response), reference.shape[1])
             floor = _ROUNDING * _length(reference)
@@ -126,10 +102,10 @@ class CorrelatingObserver(LearningObserver):
             direction /= np.where(defined, size, np.inf)[:, None]
             along = np.sum(departure * direction, axis=1)
             across = _length(departure - along[:, None] * direction)
-            # Holding on to the memory keeps its id from passing to another.
-            return np.array([along, across, defined]), memory
+            return np.array([along, across, defined]).T
 
-        return _once(response, (id(memory), self.window_ms), compute)[0].T
+        # A sweep over the noise or the temperature meets the same response and memory many times.
+        return response.derived((memory_key(memory), self.window_ms), compute)
 
     def methods_correlations(self, context: MethodsContext) -> str:
         """Sentences on all that comes before the decision."""

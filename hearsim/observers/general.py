@@ -14,7 +14,6 @@ from hearsim.base.methods import MethodsContext, quoted, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Index, Positive
 from hearsim.observers import general_weights
-from hearsim.observers.activity import check_rates, rates
 from hearsim.observers.general_maps import BIN_MS, Cells, Rows, joined, maps_of, rows_of, stacked
 from hearsim.observers.general_network import (
     FEWEST_PAIRS_FOR_UNIT,
@@ -25,8 +24,7 @@ from hearsim.observers.general_network import (
 )
 from hearsim.observers.learner import LearningObserver
 from hearsim.observers.observer import Memory, Practice
-from hearsim.periphery.features import FeatureEar
-from hearsim.periphery.neurogram import Neurogram
+from hearsim.periphery.neurogram import FIRING, Neurogram, checked_firing
 from hearsim.periphery.periphery import Periphery
 
 LONGEST_MS = 20_000
@@ -38,6 +36,8 @@ class General(LearningObserver):
     A few pairs of practice show it where to listen, and change no weight. Its score is then in
     SDs of the reference's score, so `internal_noise: x` divides d' by sqrt(1 + x^2) in every task.
     """
+
+    accepts = FIRING
 
     kind: Literal["general"] = "general"
     pairs: Annotated[Index, Field(le=256)] = 32
@@ -78,13 +78,6 @@ class General(LearningObserver):
             )
 
     def check(self, periphery: Periphery, duration_ms: float) -> None:
-        check_rates(periphery, self.kind)
-        if isinstance(periphery, FeatureEar):
-            raise ParameterError(
-                "kind",
-                f"general needs spikes or firing rates, but the periphery {periphery.kind} gives "
-                "frames of features; choose a model of the ear, or the observer template",
-            )
         super().check(periphery, duration_ms)
         start_ms, stop_ms = self.window_ms or (0, duration_ms)
         if stop_ms - start_ms > LONGEST_MS:
@@ -104,7 +97,7 @@ class General(LearningObserver):
                 f"the observer general needs bins of {BIN_MS:g} ms, but the periphery gave "
                 f"{response.bin_ms:g} ms"
             )
-        return maps_of(rates(self.attended(response), self.kind), _rows(response))
+        return maps_of(checked_firing(self.attended(response), self.kind), _rows(response))
 
     def learn(self, practice: Practice) -> Memory:
         heard: list[list[Cells]] = []

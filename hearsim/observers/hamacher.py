@@ -5,7 +5,8 @@ from typing import Literal
 
 from hearsim.base.methods import MethodsContext, sentences
 from hearsim.base.seeds import Seed
-from hearsim.observers.correlation import MARTENS, CorrelatingObserver
+from hearsim.central.forward_masking import MARTENS
+from hearsim.observers.correlation import CorrelatingObserver
 from hearsim.observers.learner import PracticeValue
 from hearsim.observers.observer import Memory
 from hearsim.periphery.neurogram import Neurogram

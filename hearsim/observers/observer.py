@@ -3,16 +3,20 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hearsim.base.component import Component
+from hearsim.base.hashing import digest, digest_bytes
 from hearsim.base.methods import MethodsContext, number, percent
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Fraction, NonNegative, Positive
-from hearsim.periphery.neurogram import Neurogram
+from hearsim.central.pathway import Pathway
+from hearsim.central.stage import CentralStage
+from hearsim.periphery.neurogram import Neurogram, Quantity
 from hearsim.periphery.periphery import Periphery
 
 Memory = Mapping[str, NDArray[Any]]
@@ -20,6 +24,22 @@ Memory = Mapping[str, NDArray[Any]]
 Practice = Callable[[int], tuple[Neurogram, Neurogram]]
 """Gives pair number n of responses to target and reference, which share their noise token."""
 USUAL_PAIRS = 64
+
+
+class KeyedMemory(dict[str, NDArray[Any]]):
+    """A memory that knows its content key, so that work on it can be cached."""
+
+    def __init__(self, arrays: Memory, content_key: str | None = None) -> None:
+        super().__init__(arrays)
+        self.content_key = content_key or memory_key(arrays)
+
+
+def memory_key(memory: Memory) -> str:
+    """A key of a memory's content. It is quick for a `KeyedMemory`, and reads any other whole."""
+    if isinstance(memory, KeyedMemory):
+        return memory.content_key
+    arrays = {name: np.asarray(array) for name, array in memory.items()}
+    return digest({name: (a.shape, digest_bytes(a.tobytes())) for name, a in arrays.items()})
 
 
 class Observer(Component, family="observer"):
@@ -78,6 +98,12 @@ class ListeningObserver(Observer):
     decision_keys: ClassVar[frozenset[str]] = frozenset({"internal_noise", "lapse_rate"})
     """Parameters that `learn` does not read, so that a sweep over them learns once."""
 
+    accepts: ClassVar[tuple[Quantity, ...] | None] = None
+    """The quantities of response that it can judge; None for all."""
+    reads_internal_noise: ClassVar[bool] = True
+    """Set this to False if `evidence` does not read `internal_noise`, which is added afterwards.
+    Observers that differ only in that noise then share one call."""
+
     bin_ms: Positive = 1.0
     """The width of the time bins in which the ear's response is counted."""
 
@@ -95,6 +121,18 @@ class ListeningObserver(Observer):
     def channel_step(self) -> int:
         """It is given only `response.thinned(channel_step)`, so the rest need not be simulated."""
         return 1
+
+    @property
+    def central(self) -> tuple[CentralStage, ...]:
+        """Stages that belong to this observer. They follow those of the protocol."""
+        return ()
+
+    def at_end_of(self, pathway: Pathway) -> Pathway:
+        """The pathway with this observer's bins, channels and central stages."""
+        present = {stage.kind for stage in pathway.central}
+        added = [stage for stage in self.central if stage.kind not in present]
+        central = (*pathway.central, *added)
+        return replace(pathway, central=central, bin_ms=self.bin_ms, channel_step=self.channel_step)
 
     @property
     def practice_pairs(self) -> int:

@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 
 from hearsim.base.methods import Citation, MethodsContext, sentences
 from hearsim.base.units import Flag, Positive
-from hearsim.observers.activity import check_rates, rates
 from hearsim.observers.averaging import Average
 from hearsim.observers.learner import LearningObserver, added, weighted_sum
 from hearsim.observers.observer import Memory, Practice, ScoringObserver
-from hearsim.periphery.neurogram import Neurogram
+from hearsim.periphery.neurogram import FIRING, Neurogram, checked_firing
 from hearsim.periphery.periphery import Periphery
 
 _HEINZ = Citation(
@@ -30,6 +29,8 @@ _PRIOR_SPIKES = 0.5
 class PoissonObserver(LearningObserver, ScoringObserver):
     """Scores the log likelihood ratio of target to reference, with rates learned in practice."""
 
+    accepts = (*FIRING, "features")
+
     standardised: Flag = False
     """Whether the score is divided by its SD for Poisson spikes at the reference's rates. An
     `internal_noise` of s then divides their d' by sqrt(1 + s^2), whatever the task."""
@@ -42,11 +43,7 @@ class PoissonObserver(LearningObserver, ScoringObserver):
         """The counts that the observer tells apart."""
 
     def _counts(self, response: Neurogram) -> NDArray[Any]:
-        return self._cells(rates(self.attended(response), self.kind))
-
-    def check(self, periphery: Periphery, duration_ms: float) -> None:
-        super().check(periphery, duration_ms)
-        check_rates(periphery, self.kind)
+        return self._cells(checked_firing(self.attended(response), self.kind))
 
     def learn(self, practice: Practice) -> Memory:
         # The difference has its own average, since the noise that a pair shares cancels in it.

@@ -8,7 +8,8 @@ import numpy as np
 from hearsim.base.methods import MethodsContext, number, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Positive
-from hearsim.observers.correlation import MARTENS, CorrelatingObserver
+from hearsim.central.forward_masking import MARTENS
+from hearsim.observers.correlation import CorrelatingObserver
 from hearsim.observers.observer import Memory
 from hearsim.periphery.neurogram import Neurogram
 

@@ -16,6 +16,8 @@ from hearsim.periphery.periphery import Periphery
 class WindowedObserver(ListeningObserver):
     """An observer that may be told when to listen."""
 
+    reads_internal_noise = False
+
     window_ms: tuple[NonNegative, NonNegative] | None = None
     """From and to, counted from the start of the interval with its padding; by default all. A
     window that reaches the end of the sound also takes in the ear's delayed response."""

@@ -7,21 +7,25 @@ from hearsim.periphery.gammatone import Gammatone
 from hearsim.periphery.implant import Implant
 from hearsim.periphery.listener import Listener
 from hearsim.periphery.mrcg import Mrcg
-from hearsim.periphery.neurogram import Neurogram
-from hearsim.periphery.periphery import Periphery
+from hearsim.periphery.neurogram import Axis, Neurogram, Quantity
+from hearsim.periphery.periphery import Cost, Periphery, Request
 from hearsim.periphery.waveform import Waveform
 from hearsim.periphery.zilany2014 import Zilany2014
 
 __all__ = [
     "Aim",
+    "Axis",
     "Bruce2018",
     "Cochlea",
+    "Cost",
     "Gammatone",
     "Implant",
     "Listener",
     "Mrcg",
     "Neurogram",
     "Periphery",
+    "Quantity",
+    "Request",
     "Waveform",
     "Zilany2014",
 ]

@@ -74,9 +74,9 @@ class Bruce2018(Nerve):
         """
         return "exact" if self.frozen or samples_per_bin(bin_ms) % STEP else self.sampling
 
-    def sums_bins(self, fine_ms: float, bin_ms: float) -> bool:
+    def _sums_bins(self, fine_ms: float, bin_ms: float) -> bool:
         is_same = self.sampling_for(fine_ms) == self.sampling_for(bin_ms)
-        return is_same and super().sums_bins(fine_ms, bin_ms)
+        return is_same and super()._sums_bins(fine_ms, bin_ms)
 
     def at_one_place(self, cf_hz: float, fibre_type: str, fibres: int) -> Self:
         probe = super().at_one_place(cf_hz, fibre_type, fibres)

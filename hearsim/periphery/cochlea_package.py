@@ -17,7 +17,7 @@ from hearsim.base.units import Flag, FloatArray, IntArray
 from hearsim.periphery.layout import Layout, check_ranges
 from hearsim.periphery.listener import FIBRE_TYPES, Listener
 from hearsim.periphery.neurogram import Neurogram
-from hearsim.periphery.periphery import Cost, Periphery
+from hearsim.periphery.periphery import Cost, Periphery, check_unaided
 from hearsim.periphery.population import Population
 from hearsim.periphery.ringing import nerve_tail_ms
 from hearsim.periphery.zilany2014 import ZILANY_2014
@@ -59,6 +59,7 @@ class Cochlea(Layout, Periphery):
     of `channels` or `cfs_hz`. It includes an outer ear, and has no damaged hair cells.
     """
 
+    quantity = "spikes"
     honours: ClassVar[frozenset[str]] = frozenset(
         {"ohc_health", "ihc_health", "fibre_loss", "dead_regions_hz"}
     )
@@ -142,6 +143,7 @@ class Cochlea(Layout, Periphery):
     def respond(
         self, sound: Sound, listeners: Sequence[Listener], subject: int, seed: Seed, bin_ms: float
     ) -> list[Neurogram]:
+        check_unaided(listeners)
         rate_hz, cfs_hz = _RATES_HZ[self.model], self.channel_cfs_hz
         pascals = np.array(sound.resampled(rate_hz).pascals)  # Cython refuses read-only arrays.
         if (peak_pa := np.abs(pascals).max()) >= _MOST_PASCALS:

@@ -16,7 +16,7 @@ from hearsim.base.units import Count, Flag, FloatArray, IntArray, Number
 from hearsim.periphery.gammatone import PATTERSON
 from hearsim.periphery.listener import HEALTHY, Listener
 from hearsim.periphery.neurogram import Neurogram
-from hearsim.periphery.periphery import Cost, Periphery
+from hearsim.periphery.periphery import Cost, Periphery, check_unaided
 from hearsim.periphery.ringing import gammatone_tail_ms
 from hearsim.stimuli.sound import REFERENCE_PA, Sound, rms
 
@@ -36,6 +36,7 @@ _ERB_SLOPE = 0.00437
 class FeatureEar(Periphery):
     """Gives a column of values for each whole hop of `bin_ms`; frames end where their hop ends."""
 
+    quantity = "features"
     published_high_hz: ClassVar[float]
 
     rate_hz: Annotated[Number, Field(ge=1000, le=100_000)] | None = None
@@ -92,6 +93,7 @@ class FeatureEar(Periphery):
     def respond(
         self, sound: Sound, listeners: Sequence[Listener], subject: int, seed: Seed, bin_ms: float
     ) -> list[Neurogram]:
+        check_unaided(listeners)
         samples, bank, ends = self._framed(sound, bin_ms)
         values = self._values(samples, bank, ends, bin_ms)
         cfs_hz = self._value_cfs_hz(bank.cfs_hz)
@@ -101,6 +103,10 @@ class FeatureEar(Periphery):
         rate_hz, frames = self.rate_hz or _TOP_RATE_HZ, int(duration_ms / bin_ms + 1e-9)
         values = len(self._value_cfs_hz(np.zeros(self.channels)))
         return Cost(self._cpu_s(duration_ms * rate_hz / 1000, frames), 4 * values * frames)
+
+    def describe(self, duration_ms: float, rate_hz: float, bin_ms: float) -> Neurogram:
+        filters_hz = self.channel_cfs_hz(self.rate_hz or min(rate_hz, _TOP_RATE_HZ))
+        return self.labelled(Neurogram.blank(self._value_cfs_hz(filters_hz), bin_ms, duration_ms))
 
     def response_tail_ms(self, bin_ms: float) -> float:
         """With one hop more, since only whole hops give a frame."""

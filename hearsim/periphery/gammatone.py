@@ -18,7 +18,7 @@ from hearsim.periphery.grid import LANES, RATE_HZ, samples_per_bin
 from hearsim.periphery.layout import HIGHEST_HZ, LOWEST_HZ, MAX_CHANNELS, Layout, check_ranges
 from hearsim.periphery.listener import HEALTHY, Listener
 from hearsim.periphery.neurogram import Neurogram
-from hearsim.periphery.periphery import Cost, Periphery
+from hearsim.periphery.periphery import Cost, Periphery, check_unaided
 from hearsim.periphery.ringing import gammatone_tail_ms
 from hearsim.stimuli.sound import Sound, rms_pa
 
@@ -59,6 +59,7 @@ class Gammatone(Periphery):
     adapts. Sounds are resampled to 100 kHz.
     """
 
+    audiogram_needs_channels = True
     honours: ClassVar[frozenset[str]] = frozenset({"audiogram", "ohc_share", "dead_regions_hz"})
 
     kind: Literal["gammatone"] = "gammatone"
@@ -95,6 +96,7 @@ class Gammatone(Periphery):
     ) -> list[Neurogram]:
         from hearsim.periphery.gammatone_kernel import count, scratch
 
+        check_unaided(listeners)
         unfiltered = sound.resampled(RATE_HZ).pascals
         bin_samples = samples_per_bin(bin_ms)
         decay, block = math.exp(-2 * math.pi * self.low_pass_hz / RATE_HZ), scratch()
@@ -124,6 +126,9 @@ class Gammatone(Periphery):
     def response_tail_ms(self, bin_ms: float) -> float:
         low_pass_ms = round(1000 / self.low_pass_hz)  # Its two poles give 99 % within one period.
         return gammatone_tail_ms(self.channel_cfs_hz[0], self.bandwidth_erbs) + low_pass_ms
+
+    def describe(self, duration_ms: float, rate_hz: float, bin_ms: float) -> Neurogram:
+        return self.labelled(Neurogram.blank(self.channel_cfs_hz, bin_ms, duration_ms))
 
     def noise_seed(self, seed: Seed) -> Seed:
         return Seed("")

@@ -17,7 +17,7 @@ from hearsim.periphery import implant_phast
 from hearsim.periphery.implant_phast import FIBRES, PULSE_US, Frequencies, Nerve
 from hearsim.periphery.listener import Listener
 from hearsim.periphery.neurogram import Neurogram
-from hearsim.periphery.periphery import Cost, Periphery
+from hearsim.periphery.periphery import Cost, Periphery, check_unaided
 from hearsim.periphery.population import Population
 from hearsim.stimuli.sound import Sound, rms_pa
 
@@ -50,6 +50,7 @@ class Implant(Periphery):
     There is one type of fibre.
     """
 
+    quantity = "spikes"
     honours: ClassVar[frozenset[str]] = frozenset({"fibre_loss", "dead_regions_hz"})
 
     kind: Literal["implant"] = "implant"
@@ -122,12 +123,16 @@ class Implant(Periphery):
     def response_tail_ms(self, bin_ms: float) -> float:
         return _TAIL_MS
 
+    def describe(self, duration_ms: float, rate_hz: float, bin_ms: float) -> Neurogram:
+        return self.labelled(Neurogram.blank(self.channel_cfs_hz, bin_ms, duration_ms))
+
     def noise_seed(self, seed: Seed) -> Seed:
         return seed.frozen() if self.frozen else seed
 
     def respond(
         self, sound: Sound, listeners: Sequence[Listener], subject: int, seed: Seed, bin_ms: float
     ) -> list[Neurogram]:
+        check_unaided(listeners)
         layout = _layout(self)
         kept = [
             _resilience(self, subject) >= listener.fibre_loss_at(layout.fibre_hz)[0]

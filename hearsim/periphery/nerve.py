@@ -21,7 +21,7 @@ from hearsim.periphery.grid import RATE_HZ, samples_per_bin
 from hearsim.periphery.layout import HIGHEST_HZ, LOWEST_HZ, CountedLayout, Layout, check_ranges
 from hearsim.periphery.listener import FIBRE_TYPES, HEALTHY, Listener
 from hearsim.periphery.neurogram import Neurogram
-from hearsim.periphery.periphery import Cost, Periphery
+from hearsim.periphery.periphery import Cost, Periphery, Request, check_unaided
 from hearsim.periphery.places import Place, Tuning
 from hearsim.periphery.population import MOST_SPIKES_PER_S, Pool, Population
 from hearsim.periphery.ringing import nerve_tail_ms
@@ -43,6 +43,7 @@ _SHERA = Citation(
 class Nerve(CountedLayout, Periphery):
     """The human cochlea of Zilany, Bruce and Carney, before a model's own synapse."""
 
+    quantity = "spikes"
     honours: ClassVar[frozenset[str]] = frozenset(
         {*passes.COCHLEAR_SETTINGS, "fibre_loss", "dead_regions_hz"}
     )
@@ -147,17 +148,70 @@ class Nerve(CountedLayout, Periphery):
     def respond(
         self, sound: Sound, listeners: Sequence[Listener], subject: int, seed: Seed, bin_ms: float
     ) -> list[Neurogram]:
-        return self.respond_thinned(1, sound, listeners, subject, seed, bin_ms)
+        check_unaided(listeners)
+        return self.count_spikes(sound, listeners, subject, seed, bin_ms, 1)
 
-    def respond_thinned(
+    def simulate(
+        self, sound: Sound, requests: Sequence[Request], subject: int, seed: Seed
+    ) -> list[Neurogram]:
+        """Unwanted channels are skipped, and wide bins are summed from narrow ones."""
+        if self._is_customised:
+            return super().simulate(sound, requests, subject, seed)
+        found = {}
+        for (bin_ms, step), served in self._runs(requests).items():
+            listeners = {each.listener.content_key: each.listener for each in served.values()}
+            counted = self.count_spikes(
+                sound, list(listeners.values()), subject, seed, bin_ms, step
+            )
+            by_listener = dict(zip(listeners, counted, strict=True))
+            for index, request in served.items():
+                response = by_listener[request.listener.content_key]
+                response = response.thinned(request.channel_step // step)
+                found[index] = self.labelled(self._summed(response, request.bin_ms))
+        return [found[index] for index in range(len(requests))]
+
+    def simulation_s(self, duration_ms: float, requests: Sequence[Request]) -> float:
+        if self._is_customised:
+            return super().simulation_s(duration_ms, requests)
+        cpu_s = 0.0
+        for (bin_ms, step), served in self._runs(requests).items():
+            listeners = {each.listener.content_key: each.listener for each in served.values()}
+            work = _workload(self, tuple(listeners.values()), step, self._smallest_pool(bin_ms))
+            cpu_s += work.cpu_s(duration_ms / 1000)
+        return cpu_s
+
+    @property
+    def _is_customised(self) -> bool:
+        """Whether a subclass has its own `respond` or `cost`, which must then not be bypassed."""
+        return type(self).respond is not Nerve.respond or type(self).cost is not Nerve.cost
+
+    def _runs(self, requests: Sequence[Request]) -> dict[tuple[float, int], dict[int, Request]]:
+        """The bin width and channel step of each simulation, with the requests that it serves."""
+        runs: dict[tuple[float, int], dict[int, Request]] = {}
+        for index, request in sorted(enumerate(requests), key=lambda each: each[1][1:]):
+            listener, bin_ms, step = request
+            finer = (
+                run
+                for run, served in runs.items()
+                if self._sums_bins(run[0], bin_ms)
+                and step % run[1] == 0
+                and any(
+                    each.listener.content_key == listener.content_key for each in served.values()
+                )
+            )
+            runs.setdefault(next(finer, (bin_ms, step)), {})[index] = request
+        return runs
+
+    def count_spikes(
         self,
-        step: int,
         sound: Sound,
         listeners: Sequence[Listener],
         subject: int,
         seed: Seed,
         bin_ms: float,
+        step: int,
     ) -> list[Neurogram]:
+        """One simulation for all the listeners, of channels 0, `step`, 2 `step` and so on."""
         self.check_bin(bin_ms)
         pascals, bin_samples = sound.resampled(RATE_HZ).pascals, samples_per_bin(bin_ms)
         ears = _plan(self, tuple(listeners), _checked(subject), step, self._smallest_pool(bin_ms))
@@ -173,21 +227,23 @@ class Nerve(CountedLayout, Periphery):
         return [Neurogram(count, cfs_hz.copy(), bin_ms, duration_ms) for count in counts]
 
     def cost(self, duration_ms: float, listeners: Sequence[Listener], bin_ms: float) -> Cost:
-        return self.cost_thinned(1, duration_ms, listeners, bin_ms)
-
-    def cost_thinned(
-        self, step: int, duration_ms: float, listeners: Sequence[Listener], bin_ms: float
-    ) -> Cost:
-        work = _workload(self, tuple(listeners), step, self._smallest_pool(bin_ms))
+        work = _workload(self, tuple(listeners), 1, self._smallest_pool(bin_ms))
         cpu_s = work.cpu_s(duration_ms / 1000)
-        rows = len(FIBRE_TYPES) * math.ceil(self.channel_count / step)
+        rows = len(FIBRE_TYPES) * self.channel_count
         cell_bytes = _count_type(self, samples_per_bin(bin_ms)).itemsize
         return Cost(cpu_s, rows * math.ceil(duration_ms / bin_ms) * cell_bytes)
 
-    def sums_bins(self, fine_ms: float, bin_ms: float) -> bool:
+    def describe(self, duration_ms: float, rate_hz: float, bin_ms: float) -> Neurogram:
+        blank = Neurogram.blank(self.channel_cfs_hz, bin_ms, duration_ms, len(FIBRE_TYPES))
+        return self.labelled(blank)
+
+    def _sums_bins(self, fine_ms: float, bin_ms: float) -> bool:
+        """Whether sums of bins of `fine_ms` are exactly the response in bins of `bin_ms`."""
         return samples_per_bin(bin_ms) % samples_per_bin(fine_ms) == 0
 
-    def summed(self, fine: Neurogram, bin_ms: float) -> Neurogram:
+    def _summed(self, fine: Neurogram, bin_ms: float) -> Neurogram:
+        if bin_ms == fine.bin_ms:
+            return fine
         bin_samples = samples_per_bin(bin_ms)
         starts = np.arange(0, fine.counts.shape[-1], bin_samples // samples_per_bin(fine.bin_ms))
         counts = np.add.reduceat(fine.counts, starts, -1, _count_type(self, bin_samples))

@@ -1,9 +1,10 @@
-"""What every ear offers."""
+"""The base class of ear models."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from functools import wraps
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
+
+from cachetools import LRUCache, cached
 
 from hearsim.base.component import Component
 from hearsim.base.errors import InputError, ParameterError
@@ -11,13 +12,22 @@ from hearsim.base.methods import amount
 from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray
 from hearsim.periphery.listener import FIBRE_TYPES, HEALTHY, Listener
-from hearsim.periphery.neurogram import Neurogram
-from hearsim.stimuli.sound import Sound
+from hearsim.periphery.neurogram import Axis, Neurogram, Quantity
+from hearsim.stimuli.sound import Sound, rms_pa, samples_in
 
-_SHORTCUTS = {"respond_thinned", "cost_thinned", "sums_bins"}
-_BEHIND_SHORTCUTS = {"respond", "respond_thinned", "cost"}
 _DEFAULT_TAIL_MS = 50.0
 """For an ear that does not state its own: more than a human cochlea needs at 125 Hz."""
+_PROBE_MS, _PROBE_DB_SPL, _PROBE_BINS = 32.0, 60.0, 2
+
+
+class Request(NamedTuple):
+    """One response that is wanted from an ear."""
+
+    listener: Listener
+    """Without a hearing aid, since the ear gets the sound at the eardrum."""
+    bin_ms: float
+    channel_step: int = 1
+    """Only channels 0, `channel_step`, 2 `channel_step` and so on are wanted."""
 
 
 class Cost(NamedTuple):
@@ -32,15 +42,11 @@ class Periphery(Component, family="periphery"):
 
     honours: ClassVar[frozenset[str]] = frozenset()
     """The settings of a listener that this model can represent. An `aid` works with any."""
-    shortcuts: ClassVar[type["Periphery"]]
-    """The class whose `respond_thinned`, `cost_thinned` and `sums_bins` hold for this one. Those
-    of a parent would pass by a subclass's own `respond`, so it gets the plain ones."""
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        cls.shortcuts = Periphery if _has_outdated_shortcuts(cls) else cls
-        if "respond" in vars(cls):
-            cls.respond = _refusing_aids(cls.respond)  # type: ignore[method-assign]
+    audiogram_needs_channels: ClassVar[bool] = False
+    """Whether `threshold_db_spl` listens through the model's channels, and so needs one near the
+    tone. A nerve instead listens at the tone's own place."""
+    quantity: ClassVar[Quantity] = "activity"
+    """What the values of its responses are."""
 
     @property
     def fibre_types(self) -> int:
@@ -56,12 +62,14 @@ class Periphery(Component, family="periphery"):
         seed: Seed | int = 1,
         bin_ms: float = 1.0,
     ) -> Neurogram:
-        """One response, as long as the sound. `subject` picks the fibres, and `seed` their noise
-        on this occasion."""
+        """One response, as long as the sound. `subject` picks the fibres, and `seed` their noise.
+
+        A `Pathway` also gives the part of the response that comes after the sound.
+        """
         self.check_listener(listener)
         self.check_bin(bin_ms)
-        sound = listener.aided(sound)
-        return self.respond(sound, [listener.unaided], subject, Seed.of(seed), bin_ms)[0]
+        request = Request(listener.unaided, bin_ms)
+        return self.simulate(listener.aided(sound), [request], subject, Seed.of(seed))[0]
 
     @abstractmethod
     def respond(
@@ -77,35 +85,45 @@ class Periphery(Component, family="periphery"):
         """The price of one call of `respond`."""
 
     def response_tail_ms(self, bin_ms: float) -> float:
-        """How long the response outlasts a sound. Runs end every sound with that much silence."""
+        """How long the response outlasts a sound. A pathway appends that much silence."""
         return _DEFAULT_TAIL_MS
 
-    def respond_thinned(
-        self,
-        step: int,
-        sound: Sound,
-        listeners: Sequence[Listener],
-        subject: int,
-        seed: Seed,
-        bin_ms: float,
+    def simulate(
+        self, sound: Sound, requests: Sequence[Request], subject: int, seed: Seed
     ) -> list[Neurogram]:
-        """Channels 0, `step`, 2 `step` and so on of `respond`. A model may skip the others."""
-        return [
-            each.thinned(step) for each in self.respond(sound, listeners, subject, seed, bin_ms)
-        ]
+        """A labelled response for each request, from one call of `respond` for each bin width.
 
-    def cost_thinned(
-        self, step: int, duration_ms: float, listeners: Sequence[Listener], bin_ms: float
-    ) -> Cost:
-        cpu_s, size_bytes = self.cost(duration_ms, listeners, bin_ms)
-        return Cost(cpu_s, size_bytes // step)
+        A model may override this and `simulation_s` to share more of the work. A response must
+        not depend on which other requests share the call.
+        """
+        found = {}
+        for bin_ms, listeners in _listeners_by_bin(requests).items():
+            responses = self.respond(sound, listeners, subject, seed, bin_ms)
+            for listener, response in zip(listeners, responses, strict=True):
+                found[listener.content_key, bin_ms] = self.labelled(response)
+        return [found[r.listener.content_key, r.bin_ms].thinned(r.channel_step) for r in requests]
 
-    def sums_bins(self, fine_ms: float, bin_ms: float) -> bool:
-        """Whether `summed` makes of bins of `fine_ms` exactly the response in bins of `bin_ms`."""
-        return False
+    def simulation_s(self, duration_ms: float, requests: Sequence[Request]) -> float:
+        """About the CPU seconds of `simulate`."""
+        calls = _listeners_by_bin(requests).items()
+        return sum(self.cost(duration_ms, listeners, bin_ms).cpu_s for bin_ms, listeners in calls)
 
-    def summed(self, fine: Neurogram, bin_ms: float) -> Neurogram:
-        raise NotImplementedError
+    def describe(self, duration_ms: float, rate_hz: float, bin_ms: float) -> Neurogram:
+        """A blank response to a sound of this duration and sample rate, which shows its form.
+
+        By default the form is found from the response to a short noise. A model that knows its
+        channels can override this, which saves the time to load it.
+        """
+        probe = _probe(self, rate_hz, bin_ms)
+        blank = Neurogram.blank(probe.cfs_hz, probe.bin_ms, duration_ms, len(probe.counts))
+        return self.labelled(blank)
+
+    def labelled(self, response: Neurogram) -> Neurogram:
+        """The response with this model's quantity, and with a label for each fibre type."""
+        layers, count = response.layers, len(response.counts)
+        if len(layers.labels) != count:
+            layers = Axis("fibre_type", FIBRE_TYPES if count == len(FIBRE_TYPES) else range(count))
+        return response.changed(quantity=self.quantity, layers=layers)
 
     def noise_seed(self, seed: Seed) -> Seed:
         """The part of `seed` on which the response depends."""
@@ -118,8 +136,7 @@ class Periphery(Component, family="periphery"):
 
     def check_audiogram(self, frequency_hz: float) -> None:
         """Raise an InputError unless `threshold_db_spl` works at this frequency."""
-        if type(self).threshold_db_spl is Periphery.threshold_db_spl:
-            raise InputError(f"the periphery {self.kind} has no audiogram of its own")
+        raise InputError(f"the periphery {self.kind} has no audiogram of its own")
 
     def threshold_db_spl(
         self,
@@ -144,28 +161,24 @@ class Periphery(Component, family="periphery"):
         return f"in time bins of {amount(bin_ms, 'ms')}"
 
 
-def _has_outdated_shortcuts(model: type[Periphery]) -> bool:
-    inherited, is_changed = set(_SHORTCUTS), False
-    for each in model.__mro__[: model.__mro__.index(Periphery)]:
-        if is_changed and inherited & vars(each).keys():
-            return True
-        inherited -= vars(each).keys()
-        is_changed |= bool(_BEHIND_SHORTCUTS & vars(each).keys())
-    return False
+def check_unaided(listeners: Sequence[Listener]) -> None:
+    """For `respond`, which would otherwise ignore a hearing aid without a word."""
+    if any(listener.aid for listener in listeners):
+        raise InputError(
+            "`respond` takes the sound at the eardrum, and applies no aid; call `neurogram`, "
+            "or pass `listener.aided(sound)` and `listener.unaided`"
+        )
 
 
-def _refusing_aids(respond: Callable[..., list[Neurogram]]) -> Any:
-    """No ear looks at `aid`, so it would give the unaided response without a word."""
+def _listeners_by_bin(requests: Sequence[Request]) -> dict[float, list[Listener]]:
+    by_bin: dict[float, dict[str, Listener]] = {}
+    for listener, bin_ms, _ in requests:
+        by_bin.setdefault(bin_ms, {})[listener.content_key] = listener
+    return {bin_ms: list(listeners.values()) for bin_ms, listeners in by_bin.items()}
 
-    @wraps(respond)
-    def checked(
-        self: Periphery, sound: Sound, listeners: Sequence[Listener], *rest: Any, **named: Any
-    ) -> list[Neurogram]:
-        if any(listener.aid for listener in listeners):
-            raise InputError(
-                "`respond` takes the sound at the eardrum, and applies no aid; call `neurogram`, "
-                "or pass `listener.aided(sound)` and `listener.unaided`"
-            )
-        return respond(self, sound, listeners, *rest, **named)
 
-    return checked
+@cached(LRUCache[Any, Neurogram](64), key=lambda ear, *form: (ear.content_key, *form))
+def _probe(ear: Periphery, rate_hz: float, bin_ms: float) -> Neurogram:
+    samples = samples_in(max(_PROBE_MS, _PROBE_BINS * bin_ms), rate_hz)
+    noise = rms_pa(_PROBE_DB_SPL) * Seed("probe").generator().standard_normal(samples)
+    return ear.neurogram(Sound(noise, rate_hz), bin_ms=bin_ms)

@@ -27,20 +27,30 @@ class Timing(NamedTuple):
 
     sound_ms: float
     """The end of the last sound, from the start of the interval."""
-    tail_ms: float
-    """How long the response to it lasts after that."""
-    duration_ms: float
-    """The interval with the silence that is appended."""
+    unpadded_ms: float
+    """The length of the interval without its final padding."""
+    total_ms: float
+    """Its length with that padding."""
+    tail_ms: float = 0.0
+    """How long the response lasts after the sound."""
 
     @classmethod
-    def of(cls, stimuli: Sequence[Stimulus], tail_ms: float) -> "Timing":
-        """One timing for stimuli that are compared, since a difference in it would be a cue.
-
-        Their own final padding counts towards the tail.
-        """
-        lengths_ms = (each.total_ms + max(0, tail_ms - each.pad_ms[1]) for each in stimuli)
+    def of(cls, stimuli: Sequence[Stimulus], tail_ms: float = 0.0) -> "Timing":
+        """One timing for stimuli that are compared, since a difference in it would be a cue."""
         # Rounded, so that the same sound has the same timing whatever its padding.
-        return cls(round(max(each.end_ms for each in stimuli), 6), tail_ms, max(lengths_ms))
+        sound_ms = round(max(each.end_ms for each in stimuli), 6)
+        unpadded_ms = max(each.total_ms - each.pad_ms[1] for each in stimuli)
+        return cls(sound_ms, unpadded_ms, max(each.total_ms for each in stimuli), tail_ms)
+
+    @classmethod
+    def of_sound(cls, duration_ms: float, tail_ms: float = 0.0) -> "Timing":
+        """The timing of a sound that is not known to end in silence."""
+        return cls(duration_ms, duration_ms, duration_ms, tail_ms)
+
+    @property
+    def duration_ms(self) -> float:
+        """The interval with the appended silence. Its own final padding counts towards the tail."""
+        return max(self.total_ms, self.unpadded_ms + self.tail_ms)
 
     def extended(self, sound: Sound) -> Sound:
         """The sound with the appended silence."""

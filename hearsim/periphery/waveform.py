@@ -9,18 +9,21 @@ from hearsim.base.methods import MethodsContext
 from hearsim.base.seeds import Seed
 from hearsim.periphery.listener import Listener
 from hearsim.periphery.neurogram import Neurogram
-from hearsim.periphery.periphery import Cost, Periphery
+from hearsim.periphery.periphery import Cost, Periphery, check_unaided
 from hearsim.stimuli.sound import Sound
 
 
 class Waveform(Periphery):
     """Passes the sound through: one channel in pascals, a sample a bin whatever `bin_ms` says."""
 
+    quantity = "sound pressure"
+
     kind: Literal["waveform"] = "waveform"
 
     def respond(
         self, sound: Sound, listeners: Sequence[Listener], subject: int, seed: Seed, bin_ms: float
     ) -> list[Neurogram]:
+        check_unaided(listeners)
         pascals = sound.pascals.reshape(1, 1, -1)
         response = Neurogram(pascals, np.zeros(1), 1000 / sound.rate_hz, sound.duration_ms)
         return [response] * len(listeners)

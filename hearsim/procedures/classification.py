@@ -12,8 +12,9 @@ from hearsim.base.hashing import digest
 from hearsim.base.methods import MethodsContext, listed, quoted, sentences
 from hearsim.base.seeds import Seed
 from hearsim.base.units import Count, Flag
-from hearsim.observers.observer import Observer
+from hearsim.observers.observer import ListeningObserver, Memory, Observer
 from hearsim.observers.trained import TrainedObserver
+from hearsim.periphery.neurogram import Neurogram
 from hearsim.procedures.constant import Constant
 from hearsim.procedures.procedure import Layout, Procedure, largest, pick
 from hearsim.procedures.split import (
@@ -116,6 +117,25 @@ class Classification(Procedure):
         self, evidence: Sequence[float], observer: Observer, criterion: float | None, seed: Seed
     ) -> int:
         return largest(evidence, seed)
+
+    def evidence(
+        self,
+        observer: ListeningObserver,
+        responses: Sequence[Neurogram],
+        memory: Memory,
+        seed: Seed,
+    ) -> Sequence[Sequence[float]]:
+        assert isinstance(observer, TrainedObserver)
+        scores = observer.class_scores(responses[0], memory)
+        return list((scores if self.by_frame else scores.mean(axis=0, keepdims=True)).tolist())
+
+    def with_noise(
+        self, observer: Observer, evidence: Sequence[Sequence[float]], seed: Seed
+    ) -> list[list[float]]:
+        return [
+            observer.with_noise(row, seed.child("internal noise", frame))
+            for frame, row in enumerate(evidence)
+        ]
 
     def check_observer(self, observer: Observer) -> None:
         if not isinstance(observer, TrainedObserver):

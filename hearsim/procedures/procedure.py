@@ -16,7 +16,9 @@ from hearsim.base.hashing import code_key, digest
 from hearsim.base.methods import MethodsContext, amount, listed, quantity, quoted, setting_text
 from hearsim.base.seeds import Seed
 from hearsim.base.units import OFF, FloatArray, IntArray
-from hearsim.observers.observer import Observer
+from hearsim.observers.observer import ListeningObserver, Memory, Observer
+from hearsim.periphery.neurogram import Neurogram
+from hearsim.procedures.outcome import Answer
 from hearsim.procedures.track import AdaptiveTrack, Direction, Terrain, Track
 from hearsim.stimuli.corpus import Item
 
@@ -32,12 +34,6 @@ class Layout(NamedTuple):
     """Whether the trial only measures false alarms, and so does not move a track."""
     item: Item | None = None
     """The recording that is played. The evidence is then for each class, not each interval."""
-
-
-class Answer(NamedTuple):
-    response: int
-    p_correct: float | None
-    """The probability of a right answer, if the answer was drawn from probabilities."""
 
 
 class Procedure(Component, family="procedure"):
@@ -74,6 +70,45 @@ class Procedure(Component, family="procedure"):
         self, evidence: Sequence[float], observer: Observer, criterion: float | None, seed: Seed
     ) -> int:
         """The answer to scores or votes."""
+
+    def score(self, layout: Layout, response: int) -> float:
+        """How much of an answer is right: 1 for the right answer, and otherwise from 0 to below 1.
+
+        An adaptive track is given this score. A procedure whose answer has several parts, such as
+        three digits, can override it to give partial credit.
+        """
+        return response == layout.target
+
+    def evidence(
+        self,
+        observer: ListeningObserver,
+        responses: Sequence[Neurogram],
+        memory: Memory,
+        seed: Seed,
+    ) -> Sequence[Sequence[float]]:
+        """The observer's evidence for one trial: a row of numbers for each answer that it gives."""
+        evidence = observer.evidence(responses, memory, seed)
+        if len(evidence) != len(responses):
+            raise ValueError(
+                f"{observer.kind} gave {len(evidence)} numbers for {len(responses)} intervals"
+            )
+        return [evidence]
+
+    def with_noise(
+        self, observer: Observer, evidence: Sequence[Sequence[float]], seed: Seed
+    ) -> list[list[float]]:
+        """The rows of `evidence` with the observer's internal noise."""
+        return [observer.with_noise(row, seed.child("internal noise")) for row in evidence]
+
+    def practice_value(self, observer: Observer, value: float | None) -> float | None:
+        """The value of the variable at which an observer practises for a trial at `value`."""
+        if value is None or not isinstance(observer, ListeningObserver):
+            return value
+        return observer.practice_value(value, self.easiest) if observer.practice_pairs else value
+
+    def learns_criterion(self, observer: Observer) -> bool:
+        """Whether `learn_criterion` has to be called before this observer can answer."""
+        return self.criterion_trials > 0 and observer.gives != "probabilities"
 
     def trial_layout(self, seed: Seed, track: int, trial: int) -> Layout:
         """For a procedure whose trials follow an order, and are not each drawn anew."""

@@ -53,6 +53,10 @@ class Tracker(ABC):
     def update(self, correct: bool) -> None:
         """Take the outcome of a trial at `value`. Catch trials are not passed on."""
 
+    def take(self, score: float) -> None:
+        """Take an answer's score. Unless this is overridden, only a full score counts as right."""
+        self.update(score >= 1)
+
     @abstractmethod
     def summary(self) -> Mapping[str, Sequence[float]]: ...
 

@@ -9,6 +9,12 @@ import numpy as np
 from hearsim.analysis.analysis import Analysis, FactorialAnalysis
 from hearsim.analysis.fit_targets import CELL
 from hearsim.base.errors import Mistakes, ParameterError
+from hearsim.base.result_columns import (
+    ACCURACY_COLUMNS,
+    CELL_COLUMNS,
+    THRESHOLD_COLUMNS,
+    TRIAL_COLUMNS,
+)
 from hearsim.procedures.track import AdaptiveTrack
 from hearsim.protocol.cell import Cell
 from hearsim.protocol.mistakes import collecting
@@ -28,7 +34,6 @@ _BUILT_IN = (
     "hearing_loss",
     "problems",
 )
-_LABELS = ("listener", "observer", "subject")
 
 
 def check_view_names(outline: Outline, mistakes: Mistakes) -> None:
@@ -52,7 +57,7 @@ def identifying(cells: Sequence[Cell], columns: Sequence[str]) -> dict[str, list
     """For each view that analyses can read, the columns that say which cell a row is from."""
     if not cells:
         return {}
-    procedure, cell = cells[0].design.procedure, [*_LABELS, *columns]
+    procedure, cell = cells[0].design.procedure, [*CELL_COLUMNS, *columns]
     value = [procedure.variable] if procedure.variable else []
     return {
         "trials": cell + value,
@@ -72,9 +77,9 @@ def check_analyses(
     procedure = cells[0].design.procedure if cells else None
     played = ["item", *["frame"] * procedure.by_frame] if procedure and procedure.has_corpus else []
     measured = {
-        "trials": ["track", "trial", "target", "response", "correct", "evidence", *played, *notes],
-        "accuracy": ["trials", "p_correct"],
-        "thresholds": ["threshold", "lower", "upper", "status"] if rules else [],
+        "trials": [*TRIAL_COLUMNS, *played, *notes],
+        "accuracy": [*ACCURACY_COLUMNS],
+        "thresholds": [name for name in THRESHOLD_COLUMNS if name != "details"] if rules else [],
     }
     keys = identifying(cells, columns)
     views = {view: names + measured[view] for view, names in keys.items() if measured[view]}

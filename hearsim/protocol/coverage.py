@@ -3,25 +3,23 @@
 from cachetools import LRUCache, cached
 
 from hearsim.analysis.measure import Measure, ModelAudiogram
-from hearsim.observers.observer import ListeningObserver
 from hearsim.periphery.coverage import check_coverage
-from hearsim.periphery.gammatone import Gammatone
 from hearsim.periphery.periphery import Periphery
+from hearsim.procedures.setup import Setup
 from hearsim.procedures.track import AdaptiveTrack
-from hearsim.protocol.cell import Design, Parts
+from hearsim.protocol.cell import Design
 from hearsim.protocol.sensation import sensation_parts
 from hearsim.stimuli.cue import Band, bands_of, cue_of, source_bands
 from hearsim.stimuli.item import CorpusItem
 from hearsim.stimuli.stimulus import Stimulus
 
 
-def check_trials(design: Design, parts: Parts) -> None:
+def check_trials(design: Design, setup: Setup) -> None:
     """Raise a ParameterError on a key of the periphery unless it covers the cue of the trials."""
-    target, reference, periphery, _, observer = parts
-    if periphery is None or not isinstance(observer, ListeningObserver):
+    if setup.pathway is None:
         return
-    step, tracks_frequency = observer.channel_step, _tracks_frequency(design)
-    _check_pair(target, reference, periphery, design.rate_hz, step, tracks_frequency)
+    ear, step = setup.pathway.periphery, setup.pathway.channel_step
+    _check_pair(setup.target, setup.reference, ear, setup.rate_hz, step, _tracks_frequency(design))
 
 
 @cached(
@@ -85,6 +83,6 @@ def _check_sensation_levels(
 def _check_audiogram(
     periphery: Periphery, frequencies_hz: tuple[float, ...], rate_hz: float
 ) -> None:
-    if isinstance(periphery, Gammatone):  # A nerve finds thresholds at the tone's own place.
+    if periphery.audiogram_needs_channels:
         for hz in frequencies_hz:
             check_coverage(periphery, [Band(hz, 0)], "a tone of the ear's audiogram", rate_hz)

@@ -5,27 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from hearsim.base.errors import KeyPath, ParameterError
 from hearsim.base.hashing import digest
+from hearsim.central.pathway import Pathway
 from hearsim.observers.trained import TrainedObserver
-from hearsim.periphery.listener import Listener
-from hearsim.periphery.periphery import Periphery
+from hearsim.procedures.setup import Setup
 from hearsim.protocol.names import overridden, stimulus_reads, substitute
-from hearsim.protocol.slot import Slot
+from hearsim.protocol.sensation import with_filed_thresholds
+from hearsim.protocol.templates import ComponentTemplate
 from hearsim.stimuli.stimulus import Stimulus
 
 _CHECKED_WHOLE = 200  # combinations, which take about 0.2 s to build
-
-
-class Combination(NamedTuple):
-    target: Stimulus
-    reference: Stimulus
-    reads: str
-    """A key of the values that the stimulus reads: all that seeds know of it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +46,8 @@ class SoundSet:
             name: own[int(at)] for (name, own), at in zip(self.levels.items(), places, strict=True)
         }
 
-    def combination(self, index: int) -> Combination:
-        """Raises Mistakes."""
+    def combination(self, index: int) -> tuple[Stimulus, Stimulus, str]:
+        """Target, reference, and a key of the values that they read. Raises Mistakes."""
         values = {**self.fixed, **self.values(index)}
         target = self._built(values)
         reference = self._built(overridden(values, self.reference)) if self.reference else target
@@ -62,7 +56,7 @@ class SoundSet:
                 self.contrast_path,
                 f"target and reference are the same sound with {self.values(index)}",
             )
-        return Combination(target, reference, stimulus_reads(self.data, values))
+        return target, reference, stimulus_reads(self.data, values)
 
     @property
     def numbers(self) -> dict[int, Sequence[float]]:
@@ -88,26 +82,34 @@ class SoundSet:
         return np.flatnonzero(chosen).tolist()
 
     def _built(self, values: Mapping[str, Any]) -> Stimulus:
-        return Slot(Stimulus, self.path, substitute(self.data, values), self.context).at(None)
+        data = substitute(self.data, values)
+        return ComponentTemplate(Stimulus, self.path, data, self.context).at(None)
 
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
+    """All that one training needs: the observer, the pathway before it, and the sounds."""
+
     path: KeyPath
     """Where in the protocol the observer is written."""
     observer: TrainedObserver
-    periphery: Periphery
-    listener: Listener
+    pathway: Pathway
     listener_name: str
     sets: Sequence[SoundSet]
     rate_hz: float
     start: "Lesson | None"
     """The training whose result this one starts from."""
 
+    def setup(self, place: int, index: int) -> tuple[Setup, str]:
+        """One combination of the set at `place`, and a key of the values that its stimuli read."""
+        target, reference, reads = self.sets[place].combination(index)
+        pair = with_filed_thresholds(target, reference, self.pathway.periphery, self.listener_name)
+        return Setup.of(*pair, self.pathway, self.observer, None, self.rate_hz), reads
+
     @cached_property
     def content_key(self) -> str:
         start = self.start and (self.start, self.start.observer)
-        ear = self.periphery, self.listener, self.rate_hz
+        ear = self.pathway, self.rate_hz
         return digest(self.observer.learner(), ear, self.sets, start)
 
     @cached_property
@@ -127,4 +129,4 @@ class Lesson:
             for each in self.sets
         ]
         start = self.start and {"observer": self.start.observer.settings(), **self.start.resolved()}
-        return {"listener": self.listener.settings(), "sets": sets, "from": start}
+        return {"listener": self.pathway.listener.settings(), "sets": sets, "from": start}

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from hearsim.base.component import Parameters
 from hearsim.base.errors import Mistakes, ParameterError
+from hearsim.base.seeds import Seed
 from hearsim.base.units import Count, Index, Positive
 from hearsim.stimuli.stimulus import DEFAULT_RATE_HZ
 
@@ -64,6 +65,9 @@ class Outline(Parameters):
     """The sound of one interval."""
     periphery: Section | str | None = None
     """The ear of every listener who has none of their own."""
+    central: list[Section | str] | Section | str | None = None
+    """Stages between the ear and the observers, in order, for every listener who has none of their
+    own."""
     listeners: Annotated[Named, Field(min_length=1)] = {"normal": {}}
     """Hearing profiles by name."""
     observers: Named = {}
@@ -83,6 +87,15 @@ class Outline(Parameters):
     presets: Named = {}
     """Named sets of overrides, by dotted key."""
 
+    def subject_seeds(self, subject: int) -> tuple[int, Seed, Seed]:
+        """The number that picks a subject's fibres, and the roots of their noise and weights."""
+        root, variant = Seed.of(self.seed), self.subjects.variant
+        fibres = (
+            root.child("fibres", variant("fibres", subject)).integer() >> 1
+        )  # It fits a BIGINT.
+        weights = root.child("weights", variant("weights", subject))
+        return fibres, root.child(variant("noise", subject)), weights
+
     @model_validator(mode="after")
     def _check_complete(self) -> "Outline":
         if self.procedure or self.observers or self.thresholds or not self.measures:
@@ -91,6 +104,8 @@ class Outline(Parameters):
                 ParameterError(key, "is required") for key in needed if not getattr(self, key)
             ]
             Mistakes(missing).raise_any()
+        elif self.central:
+            raise ParameterError("central", "needs observers, since measures read the ear itself")
         return self
 
     @field_validator("name")

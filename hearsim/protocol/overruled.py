@@ -13,8 +13,8 @@ from hearsim.stimuli.in_noise import snr_that_sets
 
 def check_levels_count(outline: Outline, scope: Scope, cells: Sequence[Cell]) -> None:
     """Refuses to vary only a level that an SNR sets: the results would show a level unplayed."""
-    slots = {cell.design.target: cell.design.first_value for cell in cells}
-    stimuli = [slot.at(value) for slot, value in slots.items()]
+    templates = {cell.design.target: cell.design.first_value for cell in cells}
+    stimuli = [template.at(value) for template, value in templates.items()]
     by_name: dict[str, list[Use]] = {}
     for use in uses(outline.stimulus):
         by_name.setdefault(str(use), []).append(use)

@@ -1,4 +1,4 @@
-"""Crossing measures with listeners, conditions and subjects."""
+"""Builder measures with listeners, conditions and subjects."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ from hearsim.base.errors import Mistakes, ParameterError, inside, suggest
 from hearsim.periphery import Listener, Periphery
 from hearsim.procedures.procedure import Procedure
 from hearsim.procedures.track import AdaptiveTrack
+from hearsim.protocol.builder import MAX_CELLS, Builder
 from hearsim.protocol.conditions import Scalar
 from hearsim.protocol.coverage import check_measure
-from hearsim.protocol.crossing import MAX_CELLS, Crossing
 from hearsim.protocol.mistakes import collecting
 from hearsim.protocol.names import overridden, uses
-from hearsim.protocol.sensation import check_sensation, sensation_parts
+from hearsim.protocol.sensation import sensation_parts, with_filed_thresholds
 from hearsim.stimuli import Stimulus
 from hearsim.stimuli.item import playing
 
@@ -41,14 +41,14 @@ class Probe:
     """If the sounds play its corpus's recordings."""
 
 
-def probes(crossing: Crossing) -> list[Probe]:
-    outline, mistakes = crossing.outline, Mistakes()
+def probes(builder: Builder) -> list[Probe]:
+    outline, mistakes = builder.outline, Mistakes()
     found: list[Probe] = []
     wanted = {**outline.measures, HEARING_LOSS: None}
-    for (view, data), listener in product(wanted.items(), crossing.members):
-        if data is not None or "audiogram" in crossing.members[listener].settings:
+    for (view, data), listener in product(wanted.items(), builder.listeners):
+        if data is not None or "audiogram" in builder.listeners[listener].settings:
             with collecting(mistakes):
-                found += _Prober(crossing, view, data, listener).probes()
+                found += _Prober(builder, view, data, listener).probes()
         if len(found) > MAX_CELLS:
             raise ParameterError("measures", f"there are over {MAX_CELLS:,} cells to measure")
     mistakes.raise_any()
@@ -57,14 +57,14 @@ def probes(crossing: Crossing) -> list[Probe]:
 
 @dataclass(frozen=True)
 class _Prober:
-    crossing: Crossing
+    builder: Builder
     view: str
     data: Mapping[str, Any] | None
     listener: str
 
     def probes(self) -> Iterator[Probe]:
-        crossing, outline = self.crossing, self.crossing.outline
-        ear = crossing.slots.written_ear(self.listener)[1]
+        builder, outline = self.builder, self.builder.outline
+        ear = builder.written(self.listener, "periphery")[1]
         if ear is None and self.data is not None:
             raise ParameterError("periphery", f"is required by the measure {self.view}")
         if ear is None:
@@ -75,24 +75,24 @@ class _Prober:
             raise ParameterError("stimulus", f"is required by the measure {self.view}")
         read = [
             ear,
-            self.crossing.members[self.listener].settings,
+            self.builder.listeners[self.listener].settings,
             self.data,
             hears and outline.stimulus,
         ]
-        variable = crossing.scope.variable if crossing.scope.reads_variable(read) else None
-        names = crossing.scope.reads(
+        variable = builder.scope.variable if builder.scope.reads_variable(read) else None
+        names = builder.scope.reads(
             read, (variable or self._has_corpus(hears)) and outline.procedure
         )
-        for values, columns in crossing.crossed(self.listener, names):
+        for values, columns in builder.combinations(self.listener, names):
             for own in self._variable_values(variable, values):
                 parts = self._parts({**values, **own}, hears)
                 for subject in range(outline.subjects.count if self.data else 1):
                     row = {"listener": self.listener, "subject": subject, **columns, **own}
-                    if not crossing.exclusion.covers(row):
+                    if not builder.exclusion.covers(row):
                         yield Probe(self.view, row, *parts)
 
     def _has_corpus(self, hears: bool) -> bool:
-        kind = Procedure.kinds.get(str(self.crossing.outline.procedure.get("kind")), Procedure)
+        kind = Procedure.kinds.get(str(self.builder.outline.procedure.get("kind")), Procedure)
         return hears and kind.has_corpus
 
     def _variable_values(
@@ -100,7 +100,7 @@ class _Prober:
     ) -> list[dict[str, float]]:
         if variable is None:
             return [{}]
-        track = self.crossing.slots.procedure(values).track
+        track = self.builder.procedure(values).track
         if isinstance(track, AdaptiveTrack) and self.data is not None:
             raise ParameterError(
                 ("measures", self.view),
@@ -111,26 +111,24 @@ class _Prober:
     def _parts(
         self, values: Mapping[str, Any], hears: bool
     ) -> tuple[Measure | None, Periphery, Listener, tuple[Stimulus, ...], str, Procedure | None]:
-        crossing, place = self.crossing, ("measures", self.view)
-        periphery_slot, listener_slot = crossing.slots.ear(self.listener, values)
-        assert periphery_slot
-        periphery, listener = periphery_slot.at(None), listener_slot.at(None)
-        with inside(*listener_slot.path):
-            periphery.check_listener(listener)
+        builder, place = self.builder, ("measures", self.view)
+        pathway = builder.pathway(self.listener, values).at(None)
+        assert pathway
+        periphery, listener = pathway.periphery, pathway.listener
         if self.data is None:
             return None, periphery, listener, (), "", None
-        measure = crossing.slots.slot(Measure, place, self.data, values).at(None)
+        measure = builder.template(Measure, place, self.data, values).at(None)
         stimuli: tuple[Stimulus, ...] = ()
-        procedure = crossing.slots.procedure(values) if self._has_corpus(hears) else None
+        procedure = builder.procedure(values) if self._has_corpus(hears) else None
         if isinstance(measure, SoundMeasure):
             stimuli = self._stimuli(measure, periphery, values, procedure)
         items = procedure.extremes if procedure else [None]
         with inside(*place):
             for item in items:
                 measure.check(periphery, playing(stimuli[0], item).total_ms if stimuli else 0.0)
-        with inside(*periphery_slot.path):
-            check_measure(measure, stimuli, periphery, crossing.outline.rate_hz)
-        reads = crossing.stimulus_reads(values) if hears else ""
+        with inside(*builder.written(self.listener, "periphery")[0]):
+            check_measure(measure, stimuli, periphery, builder.outline.rate_hz)
+        reads = builder.stimulus_reads(values) if hears else ""
         return measure, periphery, listener, stimuli, reads, procedure
 
     def _stimuli(
@@ -140,24 +138,25 @@ class _Prober:
         values: Mapping[str, Any],
         procedure: Procedure | None,
     ) -> tuple[Stimulus, ...]:
-        data, place = self.crossing.outline.stimulus, ("measures", self.view, "clean")
+        data, place = self.builder.outline.stimulus, ("measures", self.view, "clean")
         read = {str(use)[1:] for use in uses(data)}
         for key in set(measure.clean) - read:
             raise ParameterError(
                 (*place, key), f"the stimulus does not read it; {suggest(key, read)}"
             )
         sound, clean = (
-            self.crossing.slots.stimulus(each, procedure).at(None)
+            self.builder.stimulus(each, procedure).at(None)
             for each in (values, overridden(values, measure.clean))
         )
         if sound.total_ms != clean.total_ms:
             raise ParameterError(place, "changes the sound's duration")
-        for stimulus in (sound, clean):
-            with inside("stimulus"):
-                check_sensation(stimulus, periphery, self.listener)
-                for part in sensation_parts(stimulus):
-                    if part.source.sl_re == "stimulus":
-                        raise ParameterError(
-                            (*part.path, "sl_re"), f"needs an observer, which {self.view} has not"
-                        )
-        return sound, clean
+        with inside("stimulus"):
+            for part in sensation_parts(sound) + sensation_parts(clean):
+                if part.source.sl_re == "stimulus":
+                    raise ParameterError(
+                        (*part.path, "sl_re"), f"needs an observer, which {self.view} has not"
+                    )
+            return tuple(
+                with_filed_thresholds(each, each, periphery, self.listener)[0]
+                for each in (sound, clean)
+            )

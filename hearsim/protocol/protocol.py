@@ -10,13 +10,16 @@ from hearsim.analysis import Analysis, ThresholdRule
 from hearsim.analysis.signal_detection import DETECTION_COLUMNS
 from hearsim.base.component import Component
 from hearsim.base.errors import InputError, Mistakes, ParameterError, inside
+from hearsim.base.result_columns import RESERVED_COLUMNS
 from hearsim.observers.observer import ListeningObserver
 from hearsim.procedures.detection import Detection
+from hearsim.procedures.setup import Setup
 from hearsim.protocol.analyses import check_analyses, check_view_names
-from hearsim.protocol.cell import Cell, Design, Parts, described
+from hearsim.protocol.builder import Builder
+from hearsim.protocol.cell import Cell, Design, described
 from hearsim.protocol.conditions import Scalar
 from hearsim.protocol.coverage import check_trials
-from hearsim.protocol.crossing import Crossing
+from hearsim.protocol.crossing import cross
 from hearsim.protocol.document import Document
 from hearsim.protocol.fit import Fit, read_fit
 from hearsim.protocol.mistakes import collecting, mistakes_in
@@ -26,10 +29,10 @@ from hearsim.protocol.overruled import check_levels_count
 from hearsim.protocol.plugins import PluginFiles, Plugins
 from hearsim.protocol.probing import Probe, probes
 from hearsim.protocol.roster import Roster
-from hearsim.protocol.scope import RESULT_COLUMNS, Scope
+from hearsim.protocol.scope import Scope
 from hearsim.protocol.sensation import sensation_parts
 from hearsim.protocol.subjects import check_classes, check_subjects
-from hearsim.protocol.teaching import CheckedSets, check_trainable
+from hearsim.protocol.teaching import CheckedSets, Teacher, check_trainable
 from hearsim.stimuli.item import playing, plays_item
 
 Spec = str | PathLike[str] | Mapping[str, Any]
@@ -108,8 +111,8 @@ def build(
     outline = Outline.model_validate(document.data)
     context = groundwork.context(outline.rate_hz, document.folder)
     scope = Scope(outline, Roster(outline, context))
-    crossing = Crossing(outline, scope, context, groundwork.sets)
-    cells = crossing.cells()
+    builder = Builder(outline, scope, context)
+    cells = cross(builder, Teacher(builder, groundwork.sets))
     _check_size(cells)
     mistakes = Mistakes()
     _check_cells(cells, mistakes)
@@ -122,8 +125,8 @@ def build(
     fit = read_fit(outline, mistakes)
     mistakes.raise_any()
     check_levels_count(outline, scope, cells)
-    notes, found = _note_names(cells, scope), probes(crossing)
-    crossing.exclusion.check_applied(len(cells) if outline.procedure else len(found))
+    notes, found = _note_names(cells, scope), probes(builder)
+    builder.exclusion.check_applied(len(cells) if outline.procedure else len(found))
     check_subjects(outline, cells, found, mistakes)
     check_analyses(analyses, cells, scope.columns, notes, list(rules), mistakes)
     mistakes.raise_any()
@@ -135,12 +138,14 @@ def build(
 
 def _note_names(cells: list[Cell], scope: Scope) -> list[str]:
     """Within a stimulus each note needs a name of its own, and no other column may have it."""
-    taken = {name.lower() for name in (*RESULT_COLUMNS, *scope.columns, scope.variable or "")}
-    slots = {s: c.design.first_value for c in cells for s in (c.design.target, c.design.reference)}
+    taken = {name.lower() for name in (*RESERVED_COLUMNS, *scope.columns, scope.variable or "")}
+    templates = {
+        s: c.design.first_value for c in cells for s in (c.design.target, c.design.reference)
+    }
     names: list[str] = []
-    for slot, value in slots.items():
+    for template, value in templates.items():
         own = set(taken)
-        stimulus = slot.at(value)
+        stimulus = template.at(value)
         drawn = [(path, name) for path, part, _ in stimulus.walk() for name in part.note_names()]
         for path, name in drawn + [(each.path, each.column) for each in sensation_parts(stimulus)]:
             if name.lower() in own:
@@ -192,35 +197,34 @@ def _check_cells(cells: list[Cell], mistakes: Mistakes) -> None:
 
 
 def _check_design(design: Design, value: float | None) -> None:
-    parts = design.at(value)
-    observer = parts.observer
+    setup = design.at(value)
+    observer = setup.observer
     if design.lesson:
         with inside(*design.target.path):
-            check_trainable(parts.target)
+            check_trainable(setup.target)
     if design.procedure.has_corpus:
-        _check_recordings(design, parts)
-    if design.periphery:
-        with inside(*design.periphery.path):
-            check_trials(design, parts)
-    if value is not None and isinstance(observer, ListeningObserver) and observer.practice_pairs:
-        with inside("procedure"):
-            practice_value = observer.practice_value(value, design.procedure.easiest)
-        design.at(practice_value)
+        _check_recordings(design, setup)
+    if design.pathway.periphery:
+        with inside(*design.pathway.periphery.path):
+            check_trials(design, setup)
+    with inside("procedure"):
+        practice_value = design.procedure.practice_value(observer, value)
+    design.at(practice_value)
 
 
-def _check_recordings(design: Design, parts: Parts) -> None:
+def _check_recordings(design: Design, setup: Setup) -> None:
     """The stimulus has been tried with the longest recording, which leaves the shortest."""
     with inside(*design.target.path):
-        if not plays_item(parts.target):
+        if not plays_item(setup.target):
             raise ParameterError((), "needs the corpus's recording in it, as {kind: item}")
     mistakes = Mistakes()
     with collecting(mistakes, *design.target.path):
-        shortest = playing(parts.target, design.procedure.extremes[0])
+        shortest = playing(setup.target, design.procedure.extremes[0])
         shortest.check(design.rate_hz)
     mistakes.raise_any()
-    if parts.periphery and isinstance(parts.observer, ListeningObserver):
+    if setup.pathway and isinstance(setup.observer, ListeningObserver):
         with inside(*design.observer.path):
-            parts.observer.check(parts.periphery, shortest.total_ms)
+            setup.observer.check(setup.pathway.periphery, shortest.total_ms)
 
 
 def _occasion(cell: Cell, value: float | None) -> str:
@@ -240,7 +244,7 @@ def _check_detection_columns(cells: list[Cell], scope: Scope, mistakes: Mistakes
 
 
 def _check_rules(rules: Mapping[str, ThresholdRule], cells: list[Cell], mistakes: Mistakes) -> None:
-    procedures = {id(cell.design.procedure): cell.design.procedure for cell in cells}
+    procedures = {cell.design.procedure.content_key: cell.design.procedure for cell in cells}
     for name, rule in rules.items():
         with collecting(mistakes, "thresholds", name):
             for procedure in procedures.values():

@@ -33,6 +33,7 @@ _SECTIONS: dict[str, type[Parameters]] = {
 _FAMILY_OF_SECTION = {
     "stimulus": "stimulus",
     "periphery": "periphery",
+    "central": "central",
     "aid": "aid",
     "observers": "observer",
     "procedure": "procedure",
@@ -140,6 +141,8 @@ def json_schema() -> dict[str, Any]:
         return {"$ref": f"#/$defs/{name}"}
 
     definitions["Listener"]["properties"] |= {"periphery": refer("Periphery"), "each": {}}
+    stages = {"anyOf": [{"type": "array", "items": refer("CentralStage")}, refer("CentralStage")]}
+    definitions["Listener"]["properties"]["central"] = stages
     definitions["Constant"]["required"].remove("trials")  # a classification counts them itself
     for model in Component.families["observer"].kinds.values():
         if issubclass(model, TrainedObserver):
@@ -151,7 +154,9 @@ def json_schema() -> dict[str, Any]:
             definition["properties"][key] = parameter if key == "kind" else _or_name(parameter)
     sections = {key: Component.families[name].__name__ for key, name in _FAMILY_OF_SECTION.items()}
     for key, model in {**sections, "listeners": "Listener"}.items():
-        if key not in ("stimulus", "periphery", "aid", "procedure", "track"):  # a map of names
+        if key == "central":
+            root["properties"][key] = _or_name(stages)
+        elif key not in ("stimulus", "periphery", "aid", "procedure", "track"):  # a map of names
             entry = {"anyOf": [refer(model), {"type": "null"}]}
             root["properties"][key]["additionalProperties"] = entry
         elif key not in ("aid", "track"):

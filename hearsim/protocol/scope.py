@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hearsim.base.errors import KeyPath, Mistakes, suggest
+from hearsim.base.result_columns import RESERVED_COLUMNS
 from hearsim.protocol.conditions import Level, read_levels
 from hearsim.protocol.mistakes import collecting
 from hearsim.protocol.names import Use, uses
@@ -12,12 +13,7 @@ from hearsim.protocol.outline import Outline
 from hearsim.protocol.roster import Roster
 from hearsim.protocol.training import outward
 
-RESULT_COLUMNS = (
-    *("listener", "observer", "subject", "track", "trial", "target", "response", "correct"),
-    *("evidence", "p_correct", "item", "frame", "class", "trials", "rule", "threshold", "lower"),
-    *("upper", "status", "details", "stopped", "summary", "token", "score"),
-)
-_SECTIONS = ("stimulus", "periphery", "listeners", "observers", "procedure", "measures")
+_SECTIONS = ("stimulus", "periphery", "central", "listeners", "observers", "procedure", "measures")
 _MAX_CHAIN = 3
 
 
@@ -103,7 +99,7 @@ class Scope:
         ]
         if self.variable is not None:
             owners.append((self.variable, ("procedure", "variable")))
-        taken = dict.fromkeys(RESULT_COLUMNS, "a column of the results")
+        taken = dict.fromkeys(RESERVED_COLUMNS, "a column of the results")
         for column, path in owners:
             if not re.fullmatch(r"[^\W\d]\w*", column):
                 mistakes.add(path, f"'{column}' is no name: use letters, digits and _, without $")

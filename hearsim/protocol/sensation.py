@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hearsim.analysis.measure import AUDIOMETRIC_HZ
-from hearsim.base.errors import InputError, KeyPath, ParameterError, inside, suggest
+from hearsim.base.errors import InputError, KeyPath, Mistakes, ParameterError, inside, suggest
 from hearsim.base.files import InputFile
 from hearsim.base.table_cells import matching
+from hearsim.base.units import OFF
 from hearsim.periphery.audiogram_files import read_thresholds_db_spl
 from hearsim.periphery.periphery import Periphery
+from hearsim.protocol.mistakes import collecting
 from hearsim.stimuli.source import Source
 from hearsim.stimuli.stimulus import Stimulus
 
@@ -59,7 +61,20 @@ def sensation_parts(stimulus: Stimulus) -> list[SensationPart]:
     ]
 
 
-def filed_threshold_db_spl(part: SensationPart, file: InputFile, listener: str) -> float:
+def standard_part(part: SensationPart, reference: Stimulus) -> SensationPart:
+    """The sound whose threshold counts for `part`: the same source in the reference, if it is on.
+
+    If each interval had its own threshold, their errors would differ, and level would be a cue.
+    """
+    own = part.source
+    for each in sensation_parts(reference):
+        same = (each.path, each.source.kind, each.source.sl_re) == (part.path, own.kind, own.sl_re)
+        if same and OFF not in (own.level_db_sl, each.source.level_db_sl):
+            return each
+    return part
+
+
+def _filed_threshold_db_spl(part: SensationPart, file: InputFile, listener: str) -> float:
     """The listener's threshold for this sound, from a file of thresholds by frequency."""
     by_listener = _thresholds(file)
     listener = matching(listener, filter(None, by_listener)) or listener
@@ -78,14 +93,36 @@ def filed_threshold_db_spl(part: SensationPart, file: InputFile, listener: str) 
     return float(np.interp(np.log(covered), *known).mean())
 
 
-def check_sensation(stimulus: Stimulus, periphery: Periphery, listener: str) -> None:
-    for part in sensation_parts(stimulus):
-        with inside(*part.path):
-            try:
-                if isinstance(part.source.sl_re, InputFile):
-                    filed_threshold_db_spl(part, part.source.sl_re, listener)
-                elif part.source.sl_re in ("audiogram", "pta"):
-                    for frequency_hz in part.frequencies_hz:
-                        periphery.check_audiogram(frequency_hz)
-            except InputError as error:
-                raise ParameterError("sl_re", str(error)) from None
+def with_filed_thresholds(
+    target: Stimulus, reference: Stimulus, periphery: Periphery, listener: str
+) -> tuple[Stimulus, Stimulus]:
+    """Both stimuli, with the listener's threshold in place of each `sl_re` that names a file.
+
+    Raises a ParameterError if the file or the ear has no threshold for a sensation level.
+    """
+
+    def filled(stimulus: Stimulus) -> Stimulus:
+        for part in sensation_parts(stimulus):
+            with inside(*part.path):
+                found_db_spl = _checked(standard_part(part, reference), periphery, listener)
+            if found_db_spl is not None:
+                mistakes = Mistakes()
+                with collecting(mistakes, *part.path):
+                    stimulus = stimulus.changed(part.path, sl_re=found_db_spl)
+                mistakes.raise_any()
+        return stimulus
+
+    return filled(target), filled(reference)
+
+
+def _checked(part: SensationPart, periphery: Periphery, listener: str) -> float | None:
+    """The threshold if it comes from a file, and otherwise None."""
+    try:
+        if isinstance(part.source.sl_re, InputFile):
+            return _filed_threshold_db_spl(part, part.source.sl_re, listener)
+        if part.source.sl_re in ("audiogram", "pta"):
+            for frequency_hz in part.frequencies_hz:
+                periphery.check_audiogram(frequency_hz)
+    except InputError as error:
+        raise ParameterError("sl_re", str(error)) from None
+    return None

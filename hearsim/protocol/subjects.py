@@ -12,10 +12,11 @@ from hearsim.protocol.probing import Probe
 def can_vary(cells: Sequence[Cell], probes: Sequence[Probe]) -> list[Variation]:
     """What these cells and measures draw for each subject."""
     designs = {cell.design for cell in cells}
-    ears = [d.at(d.first_value).periphery for d in designs] + [each.periphery for each in probes]
+    pathways = filter(None, (design.at(design.first_value).pathway for design in designs))
+    ears = [each.periphery for each in pathways] + [each.periphery for each in probes]
     splits = [d.procedure.split for d in designs if isinstance(d.procedure, Classification)]
     is_drawn: dict[Variation, bool] = {
-        "fibres": any(ear and ear.fibre_types for ear in ears),
+        "fibres": any(ear.fibre_types for ear in ears),
         "noise": True,
         "weights": any(d.lesson and d.lesson.observer.draws_at_random for d in designs),
         "fold": any(not split.test_on for split in splits),
@@ -56,6 +57,6 @@ def _check_imported_weights(cells: Sequence[Cell], mistakes: Mistakes) -> None:
 
 
 def check_classes(cells: Sequence[Cell], mistakes: Mistakes) -> None:
-    procedures = {id(cell.design.procedure): cell.design.procedure for cell in cells}
+    procedures = {cell.design.procedure.content_key: cell.design.procedure for cell in cells}
     if len({(tuple(each.classes), each.by_frame) for each in procedures.values()}) > 1:
         mistakes.add(("procedure",), "needs the same classes, and the same `decide`, in all cells")

@@ -6,18 +6,18 @@ from dataclasses import replace
 from typing import Any
 
 from hearsim.base.errors import InputError, KeyPath, Mistakes, ParameterError, inside, suggest
-from hearsim.base.files import InputFile
 from hearsim.base.hashing import digest
 from hearsim.observers.observer import Observer
 from hearsim.observers.trained import TrainedObserver
 from hearsim.periphery import Listener, Periphery
 from hearsim.procedures.procedure import Procedure
+from hearsim.protocol.builder import Builder, longest_item
 from hearsim.protocol.conditions import read_levels
 from hearsim.protocol.lesson import Lesson, SoundSet
 from hearsim.protocol.mistakes import collecting
 from hearsim.protocol.names import Use, substitute, unescaped, uses
-from hearsim.protocol.sensation import check_sensation, filed_threshold_db_spl, sensation_parts
-from hearsim.protocol.slots import Slots
+from hearsim.protocol.sensation import sensation_parts, with_filed_thresholds
+from hearsim.protocol.templates import PathwayTemplate
 from hearsim.protocol.training import Material, Training, outward, written_sets
 from hearsim.protocol.training_range import staircase_values
 from hearsim.stimuli.item import playing, plays_item
@@ -34,8 +34,12 @@ CheckedSets = dict[str, tuple[SoundSet, list[Stimulus]]]
 class Teacher:
     """Makes lessons, and builds each set of sounds only once."""
 
-    def __init__(self, slots: Slots, sets: CheckedSets | None = None) -> None:
-        self._slots, self._outline, self._variable = slots, slots.outline, slots.scope.variable
+    def __init__(self, builder: Builder, sets: CheckedSets | None = None) -> None:
+        self._builder, self._outline, self._variable = (
+            builder,
+            builder.outline,
+            builder.scope.variable,
+        )
         self._sets = {} if sets is None else sets
 
     def read(self, observer: str) -> Iterator[Any]:
@@ -44,8 +48,9 @@ class Teacher:
             yield (data := outward(self._outline.observers[name], self._variable))
             training = data.get("training")
             listener = training.get("listener") if isinstance(training, dict) else None
-            if isinstance(listener, str) and listener in self._slots.members:
-                yield self._slots.members[listener].settings
+            if isinstance(listener, str) and listener in self._builder.listeners:
+                yield self._builder.listeners[listener].settings
+                yield [self._builder.written(listener, key)[1] for key in ("periphery", "central")]
 
     def _lineage(self, observer: str) -> list[str]:
         names, observers = [observer], self._outline.observers
@@ -70,11 +75,13 @@ class Teacher:
                 raise ParameterError(place, f"{written['kind']} is not trained")
             return None
         training = self._training(written.get("training", {}), place, values)
-        periphery, profile, listener_name = self._ear(training.listener, listener, place, values)
-        slot = self._slots.observer(name, values)
-        if slot.variable_paths:
-            raise ParameterError(slot.path, "is trained once, so it cannot read the variable")
-        observer = slot.at(None)
+        ear = self._ear(training.listener, listener, place, values)
+        pathway = ear.at(None)
+        assert pathway
+        template = self._builder.observer(name, values)
+        if template.variable_paths:
+            raise ParameterError(template.path, "is trained once, so it cannot read the variable")
+        observer = template.at(None)
         assert isinstance(observer, TrainedObserver)
         start = self.lesson(training.start, listener, values, procedure) if training.start else None
         with inside(*place, "from"):
@@ -84,28 +91,19 @@ class Teacher:
                 observer.check_start(start.observer)
 
         def check(samples: list[Stimulus]) -> None:
-            with inside(*slot.path):
-                for duration_ms in {sample.total_ms for sample in samples}:
-                    observer.check(periphery, duration_ms)
+            for duration_ms in {sample.total_ms for sample in samples}:
+                ear.check_observer(pathway, observer, template.path, duration_ms)
 
         sets = []
         materials: list[tuple[KeyPath, Material]]
         materials = [((*place, "sets", at), each) for at, each in enumerate(training.sets)]
         for path, each in (materials or [(place, training)]) * observer.needs_examples:
             sounds, samples = self._set(each, path, values, procedure, check)
-            filed = _check_heard(samples, sounds.path, periphery, listener_name)
+            filed = _check_heard(samples, sounds.path, pathway.periphery, ear.listener_name)
             check(samples)
             sets.append(replace(sounds, content_key=digest(sounds, filed)))
-        return Lesson(
-            slot.path,
-            observer,
-            periphery,
-            profile,
-            listener_name,
-            sets,
-            self._outline.rate_hz,
-            start,
-        )
+        rate_hz = self._outline.rate_hz
+        return Lesson(template.path, observer, pathway, ear.listener_name, sets, rate_hz, start)
 
     def _training(self, written: Any, place: KeyPath, values: Mapping[str, Any]) -> Training:
         data = substitute(written, values)
@@ -119,21 +117,21 @@ class Teacher:
 
     def _ear(
         self, given: Any, tested: str, place: KeyPath, values: Mapping[str, Any]
-    ) -> tuple[Periphery, Listener, str]:
-        slots, place = self._slots, (*place, "listener")
+    ) -> PathwayTemplate:
+        builder, place = self._builder, (*place, "listener")
         name = unescaped(given) if isinstance(given, str) else tested
-        if name not in slots.members:
-            raise ParameterError(place, f"is no listener's name; {suggest(name, slots.members)}")
-        ear, profile = slots.ear(name, values)
-        if isinstance(given, dict):
-            profile = slots.slot(Listener, place, given, values)
-        if ear is None:
+        if name not in builder.listeners:
+            raise ParameterError(
+                place, f"is no listener's name; {suggest(name, builder.listeners)}"
+            )
+        is_profile = isinstance(given, dict)
+        profile = builder.template(Listener, place, given, values) if is_profile else None
+        ear = builder.pathway(name, values, profile)
+        if ear.periphery is None:
             raise ParameterError("periphery", "is required by a trained observer")
-        if ear.variable_paths or profile.variable_paths:
+        if ear.reads_variable:
             raise ParameterError(place, "needs an ear that does not change with the variable")
-        with inside(*profile.path):
-            ear.at(None).check_listener(profile.at(None))
-        return ear.at(None), profile.at(None), name
+        return ear
 
     def _set(
         self,
@@ -147,12 +145,12 @@ class Teacher:
         InputError if the observer cannot judge such stimuli."""
         data = self._outline.stimulus if material.stimulus is None else material.stimulus
         path = ("stimulus",) if material.stimulus is None else (*place, "stimulus")
-        outer = self._slots.scope.reads(data, material.conditions)
+        outer = self._builder.scope.reads(data, material.conditions)
         read = list(uses([data, material.conditions, [values.get(name) for name in outer]]))
         levels = self._levels(material, place, read, procedure)
         wanted = {*outer, *(key.partition(".")[0] for key in procedure.reference)}
         fixed = {k: v for k, v in values.items() if k in wanted and k not in levels}
-        context = self._slots.stimulus_context(procedure)
+        context = self._builder.context(longest_item(procedure))
         contrast_path = None if procedure.has_corpus else place
         sounds = SoundSet(path, data, context, fixed, levels, procedure.reference, 0, contrast_path)
         if (variable := str(self._variable)) in levels.keys() - material.conditions.keys():
@@ -182,7 +180,7 @@ class Teacher:
         fewest = 1 if procedure.has_corpus else _FEWEST_PAIRS
         tokens = material.tokens or sounds.tokens or max(len(sounds), fewest)
         written = sounds.path, sounds.data, sounds.fixed, sounds.levels, sounds.reference
-        key = repr((written, tokens, id(sounds.context)))
+        key = repr((written, tokens, *map(sounds.context.get, ("rate_hz", "folder", "item"))))
         if key not in self._sets:
             self._sets[key] = _checked(replace(sounds, tokens=tokens), procedure)
         return self._sets[key]
@@ -224,13 +222,14 @@ def _check_heard(
     samples: list[Stimulus], path: KeyPath, periphery: Periphery, listener: str
 ) -> list[float]:
     """Returns the thresholds that sensation levels take from files, which depend on the name."""
-    with inside(*path):
+    mistakes, filled = Mistakes(), []
+    with collecting(mistakes, *path):
         for sample in samples:
-            check_sensation(sample, periphery, listener)
+            filled.append(with_filed_thresholds(sample, sample, periphery, listener)[0])
             check_trainable(sample)
-    parts = [part for sample in samples for part in sensation_parts(sample)]
-    files = [(part, part.source.sl_re) for part in parts]
-    return [filed_threshold_db_spl(p, f, listener) for p, f in files if isinstance(f, InputFile)]
+    mistakes.raise_any()
+    found = [part.source.sl_re for sample in filled for part in sensation_parts(sample)]
+    return [each for each in found if isinstance(each, float)]
 
 
 def check_trainable(stimulus: Stimulus) -> None:

@@ -22,8 +22,7 @@ from hearsim.base.methods import (
     sentences,
     setting_text,
 )
-from hearsim.observers.observer import ListeningObserver
-from hearsim.observers.trained import TrainedObserver
+from hearsim.central.stage import CentralStage
 from hearsim.periphery.listener import Listener
 from hearsim.periphery.periphery import Periphery
 from hearsim.procedures.procedure import Procedure
@@ -32,7 +31,7 @@ from hearsim.protocol.cell import Design
 from hearsim.protocol.outline import sql_name
 from hearsim.protocol.protocol import Protocol
 from hearsim.report.merging import Labels, merged
-from hearsim.report.training_methods import TrainingMethods, telling_values
+from hearsim.report.training_methods import TrainingMethods, stages_text, telling_values
 from hearsim.stimuli.stimulus import Stimulus
 
 _LONGEST_LABEL = 40
@@ -65,6 +64,7 @@ class _Case(NamedTuple):
     listener: Listener
     bin_ms: float = 1.0
     has_tail: bool = True
+    central: Sequence[CentralStage] = ()
 
 
 def passages(protocol: Protocol, subjects_vary: Sequence[str]) -> list[Passage]:
@@ -96,6 +96,7 @@ class _Writer:
         yield self._passage("design", self._design())
         yield self._passage("stimuli", self._stimuli())
         yield self._passage("listeners", sentences(self._periphery(), *self._listeners()))
+        yield self._passage("central", self._central())
         for name in self._protocol.outline.observers:
             yield self._passage(f"observer {name}", self._observer(name))
         yield self._passage("procedure", self._procedure())
@@ -134,16 +135,13 @@ class _Writer:
 
     def _cell_cases(self) -> Iterator[_Case]:
         for labels, design, value in self._all_designs():
-            case = _Case(labels, design.target.at(value), None, design.listener.at(value))
-            observer, ear = design.observer.at(value), design.periphery
-            if ear and isinstance(observer, ListeningObserver):
-                by_frame = isinstance(observer, TrainedObserver) and observer.framewise
-                has_tail = not (by_frame and design.procedure.has_corpus)
-                yield case._replace(
-                    periphery=ear.at(value), bin_ms=observer.bin_ms, has_tail=has_tail
-                )
+            ear, own = design.pathway.at(value), design.at(value).pathway
+            case = _Case(labels, design.target.at(value), None, design.pathway.listener.at(value))
+            if ear and own:
+                form = own.bin_ms, own.has_tail, ear.central
+                yield _Case(labels, case.stimulus, ear.periphery, case.listener, *form)
             elif ear and self._protocol.outline.measures:
-                yield case._replace(periphery=ear.at(value))
+                yield case._replace(periphery=ear.periphery)
             else:
                 yield case
 
@@ -214,6 +212,13 @@ class _Writer:
 
         return self._merged((case for case in self._cases if case.periphery), text)
 
+    def _central(self) -> str:
+        def text(case: _Case) -> str:
+            return "Before the observer, " + stages_text(case.central, self._describe)
+
+        cases = [case for case in self._cases if case.periphery]
+        return self._merged(cases, text) if any(case.central for case in cases) else ""
+
     def _listeners(self) -> Iterator[str]:
         by_name: dict[str, list[_Case]] = {}
         for case in self._cases:
@@ -239,11 +244,10 @@ class _Writer:
             while lesson and lesson.path[-1] != name:
                 lesson = lesson.start
             if lesson or name in self._designs:
-                ear = design.periphery.at(value) if design.periphery else None
-                cases.append((labels, design, value, lesson, ear))
+                cases.append((labels, design, value, lesson, design.pathway.at(value)))
         has_own_ear = all(
-            lesson and (lesson.periphery, lesson.listener) == (ear, design.listener.at(value))
-            for _, design, value, lesson, ear in cases
+            lesson and ear and lesson.pathway.content_key == ear.content_key
+            for _, _, _, lesson, ear in cases
         )
         variants, trainings = [], TrainingMethods(self._context, self._protocol)
         who = f"The observer {quoted(name)}" + ", which was not tested," * (
@@ -251,7 +255,8 @@ class _Writer:
         )
         for labels, design, value, lesson, ear in cases:
             observer = lesson.observer if lesson else design.observer.at(value)
-            text = f"{who} was {self._describe(observer, design.procedure, ear)}"
+            periphery = ear.periphery if ear else None
+            text = f"{who} was {self._describe(observer, design.procedure, periphery)}"
             training = trainings.text(lesson, design, has_own_ear) if lesson else ""
             variants.append((labels, sentences(text, training)))
         return merged(variants, self._symbols)

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from hearsim.base.methods import counted
+from hearsim.base.result_columns import CELL_COLUMNS
 from hearsim.protocol.fit import SCHEMA_SUFFIX
 from hearsim.protocol.outline import sql_name
 from hearsim.report.describing import Passage
@@ -53,7 +54,7 @@ class Findings:
     @property
     def keys(self) -> list[str]:
         """The columns that identify a cell."""
-        return ["listener", "observer", "subject", *self.conditions]
+        return [*CELL_COLUMNS, *self.conditions]
 
     @property
     def is_board(self) -> bool:

@@ -1,7 +1,7 @@
 """What the Methods say of the sounds and the ear with which an observer was trained."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -12,12 +12,14 @@ from hearsim.base.methods import (
     MethodsContext,
     amounts,
     counted,
+    letter,
     listed,
     quantity,
     quoted,
     sentences,
     setting_text,
 )
+from hearsim.central.stage import CentralStage
 from hearsim.protocol.cell import Design
 from hearsim.protocol.lesson import Lesson, SoundSet
 from hearsim.protocol.protocol import Protocol
@@ -35,6 +37,21 @@ def telling_values(values: Sequence[float]) -> list[float]:
     if len(plural := [value for value in usable if value != 1]) > 1:
         usable = plural
     return list(dict.fromkeys(usable[:1] + usable[-1:]))
+
+
+def stages_text(stages: Sequence[CentralStage], describe: Callable[[CentralStage], str]) -> str:
+    """Sentences on the central stages of a pathway. The first has no capital letter."""
+    if not stages:
+        return "the response of the periphery passed through no central stage"
+    first, *others = map(describe, stages)
+    later = (
+        f"It then passed through a stage {letter(at)}, which was {text}"
+        for at, text in enumerate(others, 1)
+    )
+    named = "a central stage" + " A" * bool(others)
+    return sentences(
+        f"the response of the periphery passed through {named}, which was {first}", *later
+    )
 
 
 class TrainingMethods:
@@ -59,10 +76,13 @@ class TrainingMethods:
             texts.append(f"{which} held {self._sets[sounds.content_key]}")
         if has_own_ear:
             return sentences(*texts, "Training used the ear of the listener who was tested")
-        context = replace(self._context, periphery=lesson.periphery)
-        if not design.periphery or lesson.periphery != design.periphery.at(design.first_value):
-            texts.append(f"The periphery in training was {context.describe(lesson.periphery)}")
-        return sentences(*texts, f"The ear in training had {context.describe(lesson.listener)}")
+        ear, tested = lesson.pathway, design.pathway.at(design.first_value)
+        context = replace(self._context, periphery=ear.periphery)
+        if not tested or ear.periphery != tested.periphery:
+            texts.append(f"The periphery in training was {context.describe(ear.periphery)}")
+        if not tested or ear.central != tested.central:
+            texts.append(f"In training, {stages_text(ear.central, context.describe)}")
+        return sentences(*texts, f"The ear in training had {context.describe(ear.listener)}")
 
     def _set(self, sounds: SoundSet, has_corpus: bool) -> str:
         size = f"{counted(sounds.tokens, 'pair')} of target and reference"
@@ -90,7 +110,7 @@ class TrainingMethods:
             labels = {
                 k: v for k, v in sounds.values(index).items() if not isinstance(v, dict | list)
             }
-            stimulus = self._context.describe(sounds.combination(index).target)
+            stimulus = self._context.describe(sounds.combination(index)[0])
             variants.append((labels, f"The stimulus in this set was {stimulus}"))
         mixed = _mixed({name: levels[name] for name in letters}, letters)
         return sentences(size + f", with {mixed}" * bool(mixed), merged(variants, letters))

@@ -7,6 +7,7 @@ from typing import Any
 import duckdb
 
 from hearsim.base.errors import InputError
+from hearsim.base.result_columns import CELL_COLUMNS
 from hearsim.store.connection import ALIAS, Connection
 from hearsim.store.quoting import identifier, literal
 
@@ -122,7 +123,7 @@ class RunViews:
 
     @property
     def _cell_columns(self) -> str:
-        names = ("listener", "observer", "subject", *self.conditions)
+        names = (*CELL_COLUMNS, *self.conditions)
         return ", ".join(f"c.{identifier(name)}" for name in names)
 
     @property

@@ -94,7 +94,9 @@ class Task:
         written = {k: v for k, v in self.protocol.document.data.items() if k != "presets"}
         # Recordings and audiograms come from files, so they are not in what is written.
         parts = [cell.design.at(cell.design.first_value) for cell in self.protocol.cells]
-        heard = [(each.target, each.reference, each.listener) for each in parts]
+        heard = [
+            (each.target, each.reference, each.pathway and each.pathway.listener) for each in parts
+        ]
         return digest(written, heard, self.human.rows_key)[:12]
 
     def points(self, results: Results | None) -> pd.DataFrame:

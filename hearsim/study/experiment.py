@@ -12,6 +12,7 @@ from hearsim.base.errors import ParameterError
 from hearsim.base.hashing import code_key, digest
 from hearsim.base.libraries import installed_versions
 from hearsim.engine.graph import Graph
+from hearsim.engine.nodes.training import TrainingNode
 from hearsim.procedures.track import AdaptiveTrack
 from hearsim.protocol.conditions import Scalar
 from hearsim.protocol.overrides import Overrides
@@ -50,7 +51,8 @@ class Experiment:
     @cached_property
     def graph(self) -> Graph:
         graph = Graph(self.protocol)
-        trainings = {p.training.content_key: p.training for p in graph.participants if p.training}
+        nodes = filter(None, map(TrainingNode.of, self.protocol.cells))
+        trainings = {node.content_key: node for node in nodes}
         with self.protocol.document.located():
             for training in trainings.values():
                 _ = training.cpu_s  # This refuses a training that is too large, in good time.
@@ -58,7 +60,7 @@ class Experiment:
 
     @property
     def keys(self) -> list[str]:
-        return [strand.key for strand in self.graph.strands]
+        return [each.key for each in self.graph.series]
 
     @cached_property
     def run(self) -> str:
@@ -113,18 +115,18 @@ class Experiment:
             "observer": [cell.observer for cell in cells],
             "subject": [cell.subject for cell in cells],
             "conditions": [{k: _text(v) for k, v in cell.columns.items()} for cell in cells],
-            "fibres_seed": [participant.fibres for participant in self.graph.participants],
+            "fibres_seed": [cell.fibres for cell in cells],
             "components": [components[cell.design] for cell in cells],
         }
 
     def series(self) -> Rows:
-        strands = self.graph.strands
+        listed = self.graph.series
         return {
-            "cell": [strand.cell for strand in strands],
-            "position": range(len(strands)),
+            "cell": self.graph.cell_numbers,
+            "position": range(len(listed)),
             "series": self.keys,
-            "track": [strand.series.track for strand in strands],
-            "trials": [strand.series.trials for strand in strands],
+            "track": [each.series.track for each in listed],
+            "trials": [each.series.trials for each in listed],
         }
 
 

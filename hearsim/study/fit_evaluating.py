@@ -1,49 +1,31 @@
 """Simulating a fit's candidates, a round at a time, on workers that stay up."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 
 from hearsim.analysis.fit_readings import Reading, readings
 from hearsim.analysis.fit_targets import Targets
 from hearsim.analysis.rule import Threshold
 from hearsim.base.errors import InputError, RunFailed
-from hearsim.engine.agenda import Agenda
-from hearsim.engine.cache import KeepingCache
-from hearsim.engine.executors import Pool
 from hearsim.engine.trials import Failure
 from hearsim.protocol.candidates import Values
 from hearsim.protocol.protocol import Protocol
-from hearsim.store.database import Database
-from hearsim.store.reads import RunHandle, stored_trials, trials_by_cell
-from hearsim.store.writes import finish_run, list_cells, set_thresholds
-from hearsim.study.concluding import cell_trials
+from hearsim.store.reads import trials_by_cell
+from hearsim.store.writes import list_cells, set_thresholds
+from hearsim.study.concluding import cell_trials, estimate
 from hearsim.study.experiment import Experiment
 from hearsim.study.fit_planning import FitPlan
-from hearsim.study.simulating import simulate
-from hearsim.study.working import Workforce
+from hearsim.study.lifecycle import ActiveRun
 
 _TYPICAL_ROUNDS = 3
 
 
-class Evaluator(ExitStack):
-    """Leaving the context stops the workers."""
+class Evaluator:
+    """Simulates a fit's candidates, and reads off the results that are compared with people's."""
 
-    def __init__(
-        self,
-        plan: FitPlan,
-        database: Database,
-        handle: RunHandle,
-        cache: KeepingCache,
-        workforce: Workforce,
-        progress: bool,
-    ) -> None:
-        super().__init__()
-        self._plan, self._database, self._handle, self._cache = plan, database, handle, cache
-        self._workforce, self._progress = workforce, progress
-        self._pool: Pool | None = None
+    def __init__(self, plan: FitPlan, run: ActiveRun) -> None:
+        self._plan, self._run = plan, run
         self._size = len(plan.experiment.protocol.cells)
-        self.new_trials = 0
         self.listed: set[int] = set()
         """The numbers of the cells that the run has so far."""
 
@@ -60,21 +42,21 @@ class Evaluator(ExitStack):
 
         places = {number: place for place, number in enumerate(numbers)}
         intervals = max(cell.design.procedure.intervals_per_trial for cell in merged.cells)
-        run, span = self._handle.run, range(numbers[0], numbers[-1] + 1)
-        stored = trials_by_cell(self._database, run, intervals, span)
+        run, span = self._run.id, range(numbers[0], numbers[-1] + 1)
+        stored = trials_by_cell(self._run.database, run, intervals, span)
         found, thresholds, trials = [], {}, {}
         own: dict[tuple[int, str], Threshold] = {}
         for each in (each for each in stored if each.cell in places):
             cell = each.cell % self._size
             trials[cell] = cell_trials(merged, each._replace(cell=places[each.cell]))
             for name, rule in merged.rules.items():
-                own[cell, name] = thresholds[each.cell, name] = rule.estimate(trials[cell])
+                threshold = estimate(rule, trials[cell], merged.cells[places[each.cell]].design)
+                own[cell, name] = thresholds[each.cell, name] = threshold
             if cell == cells[-1]:
                 shared_noise = "noise" not in base.outline.subjects.vary
                 found.append(readings(targets, trials, own, shared_noise))
                 trials, own = {}, {}
-        with self._database.writing() as connection:
-            self._handle.check(connection)
+        with self._run.writing() as connection:
             set_thresholds(connection, run, thresholds, {})
         return found
 
@@ -90,32 +72,20 @@ class Evaluator(ExitStack):
         return replace(plan.experiment.protocol, cells=merged, probes=[], analyses={})
 
     def _simulate(self, experiment: Experiment, numbers: list[int], title: str) -> None:
-        graph, protocol, run = experiment.graph, experiment.protocol, self._handle.run
+        graph, protocol, run = experiment.graph, experiment.protocol, self._run.id
         cells = {**experiment.cells(), "cell": numbers}
-        series = {**experiment.series(), "cell": [numbers[each.cell] for each in graph.strands]}
-        with self._database.writing() as connection:
-            self._handle.check(connection)
+        series = {**experiment.series(), "cell": [numbers[each] for each in graph.cell_numbers]}
+        with self._run.writing() as connection:
             list_cells(connection, run, cells, series, protocol.rules)
-            stored = stored_trials(connection, experiment.keys)
         self.listed.update(numbers)
-        if not (bundles := graph.remaining(stored)):
-            return
-        agenda = Agenda(graph.wanted(bundles), bundles, self._cache)
-        if self._pool is None:
-            cpu_s = _TYPICAL_ROUNDS * agenda.total_s
-            self._pool = self.enter_context(
-                self._workforce.pool(cpu_s, self._cache, protocol.plugins)
-            )
-        stores = self._database, self._handle, self._cache
-        self.new_trials += simulate(agenda, self._pool, *stores, self._progress, f"{title}: ")
-        self._cache.trim(spare=agenda.in_use)
-        failed = {s.cell: agenda.failures[s.key] for s in graph.strands if s.key in agenda.failures}
+        groups = self._run.missing(graph)
+        failed = self._run.simulate(graph, groups, f"{title}: ", _TYPICAL_ROUNDS)
         if failed:
             errors = {numbers[cell]: each.message for cell, each in failed.items()}
             lost = {(cell, rule): Threshold("failed") for cell in errors for rule in protocol.rules}
-            with self._database.writing() as connection:
+            with self._run.writing() as connection:
                 set_thresholds(connection, run, lost, errors)
-                finish_run(connection, run, "failed")
+            self._run.finish("failed")
             cell, failure = next(iter(failed.items()))
             raise _stopped(str(protocol.cells[cell]), failure)
 

@@ -15,7 +15,8 @@ from hearsim.analysis.human import Dataset
 from hearsim.base.component import split_unit
 from hearsim.base.errors import InputError, Mistakes, ParameterError, suggest
 from hearsim.base.hashing import code_key, digest
-from hearsim.engine.graph import Graph, waves
+from hearsim.engine.graph import Graph
+from hearsim.engine.nodes.node import uncached
 from hearsim.procedures.track import AdaptiveTrack
 from hearsim.protocol.analyses import foreseen, identifying
 from hearsim.protocol.candidates import Candidates
@@ -170,8 +171,8 @@ def _effects(candidates: Candidates, targets: Targets) -> tuple[Mask, Mask]:
         cells = [end.cells[cell] for end in ends for cell in compared]
         graph = Graph(replace(ends[0], cells=cells, probes=[]))
         keys: list[list[str]] = [[] for _ in cells]
-        for strand in graph.strands:
-            keys[strand.cell].append(strand.key)
+        for number, series in zip(graph.cell_numbers, graph.series, strict=True):
+            keys[number].append(series.key)
         pairs = zip(compared, keys, keys[len(compared) :], strict=False)
         changed = {cell for cell, low, high in pairs if low != high}
         moved.append([any(row[CELL] in changed for row in rows) for rows in targets.members])
@@ -186,9 +187,9 @@ def _effects(candidates: Candidates, targets: Targets) -> tuple[Mask, Mask]:
 def _work(protocol: Protocol) -> tuple[float, float]:
     """CPU seconds for the trials, and with all they need. The cache must not steer the search."""
     graph = Graph(replace(protocol, probes=[]))
-    bundles = graph.remaining({})
-    trials_s = sum(bundle.cpu_s for bundle in bundles)
-    nodes = [node for wave in waves(graph.wanted(bundles), None) for node in wave]
+    groups = graph.remaining({})
+    trials_s = sum(group.cpu_s for group in groups)
+    nodes = uncached(graph.wanted(groups), None)
     return trials_s, trials_s + sum(node.cpu_s for node in nodes)
 
 

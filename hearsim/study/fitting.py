@@ -1,6 +1,5 @@
 """`hearsim fit`."""
 
-import logging
 from os import PathLike
 
 import numpy as np
@@ -18,14 +17,13 @@ from hearsim.protocol.overrides import Overrides
 from hearsim.protocol.plugins import PluginFiles
 from hearsim.protocol.protocol import Spec
 from hearsim.store.database import Database
-from hearsim.store.reads import RunHandle, run_status
-from hearsim.store.writes import begin_run, finish_run, keep_cells, set_table
+from hearsim.store.writes import keep_cells
 from hearsim.study.describing import METHODS, methods_table
 from hearsim.study.experiment import Experiment, checked
 from hearsim.study.fit_evaluating import Evaluator
 from hearsim.study.fit_planning import FitPlan
 from hearsim.study.fit_results import FitResults
-from hearsim.study.naming import claim_names
+from hearsim.study.lifecycle import ActiveRun
 from hearsim.study.reporting import write_files
 from hearsim.study.working import Workforce
 
@@ -54,26 +52,18 @@ def fit(
     """
     workforce, database = Workforce.of(workers, scheduler, cluster), Database.at(db, for_run=True)
     plan = FitPlan.of(Experiment(checked(spec, preset, set, plugin), db), Database.at(db))
-    header, responses = plan.header(), KeepingCache.at(cache)
-    with database.writing() as connection:
-        claim_names(connection, database, spec, plan.experiment.protocol.document, header, _VIEWS)
-        begin_run(connection, header, {"cell": []}, {"cell": []}, ())
-        handle = RunHandle.of(connection, run := header["run"])
-        status = run_status(connection, run)
-    evaluator = Evaluator(plan, database, handle, responses, workforce, progress)
-    if status != "complete":
-        with evaluator, one_thread():
+    active = ActiveRun(database, KeepingCache.at(cache), workforce, progress)
+    active.begin(spec, plan.experiment.protocol, plan.header(), _VIEWS)
+    if not active.was_complete:
+        evaluator = Evaluator(plan, active)
+        with active.workers(), one_thread():
             tables = _Search(plan, evaluator).run()
-        with database.writing() as connection:
-            handle.check(connection)
-            keep_cells(connection, run, evaluator.listed)
-            for name, table in tables.items():
-                set_table(connection, run, name, table)
-            finish_run(connection, run, "complete")
-    written = write_files(database, run, plan.schema) if report else {}
-    if database.pending_copy.exists():
-        logging.getLogger("hearsim").warning("The fit has ended. %s", database.pending_notice)
-    return FitResults(database.path, run, plan.schema, evaluator.new_trials, **written)
+        with active.writing() as connection:
+            keep_cells(connection, active.id, evaluator.listed)
+        active.finish("complete", tables)
+    written = write_files(database, active.id, plan.schema) if report else {}
+    active.warn_if_pending("fit")
+    return FitResults(database.path, active.id, plan.schema, active.new_trials, **written)
 
 
 class _Search:

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from hearsim.engine.cache import Cache
-from hearsim.engine.examples import choices
-from hearsim.engine.node import Workbench
+from hearsim.engine.nodes.node import Context
+from hearsim.engine.previews import choices
 from hearsim.protocol.protocol import Protocol
 from hearsim.report.labels import cell_text
 from hearsim.report.sketches import Example, packed, sketch_interval
@@ -34,12 +34,12 @@ def store_keepsakes(experiment: Experiment, database: Database, cache: Cache) ->
 
 
 def _examples(experiment: Experiment, cache: Cache) -> list[Example]:
-    bench, found, spent_s = Workbench(cache), list[Example](), 0.0
+    context, found, spent_s = Context(cache), list[Example](), 0.0
     for choice in choices(experiment.protocol, experiment.graph, _STIMULI, _LISTENERS):
         with suppress(Exception):  # its cells failed too, and the report says why
             spent_s += choice.cpu_s
             if not found or spent_s < _EXAMPLES_S:
-                intervals = [sketch_interval(*each) for each in choice.play(bench)]
+                intervals = [sketch_interval(*each) for each in choice.play(context)]
                 found.append(Example(cell_text(choice.labels), intervals))
     return found
 

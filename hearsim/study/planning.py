@@ -4,13 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 from os import PathLike
 
 from hearsim.base.errors import InputError
 from hearsim.engine.cache import Cache
-from hearsim.engine.graph import Bundle, waves
-from hearsim.engine.node import Node, Workbench
+from hearsim.engine.graph import SeriesGroup
+from hearsim.engine.nodes.node import Context, Node, uncached
 from hearsim.engine.recipes import TRIALS, explain
 from hearsim.protocol.candidates import Candidates
 from hearsim.protocol.overrides import Overrides
@@ -21,7 +20,7 @@ from hearsim.store.reads import stored_trials
 from hearsim.study.experiment import Experiment, checked
 from hearsim.study.working import Workforce
 
-_PROBED_BUNDLES = 40
+_PROBED_GROUPS = 40
 _DB_BYTES_PER_TRIAL = 50
 _START_S = 3.0
 _SAVE_S_PER_TRIAL, _LIST_S_PER_SERIES, _RULE_S_PER_CELL = 1.2e-5, 5e-4, 5e-3
@@ -51,21 +50,23 @@ class Plan:
 
     def _stages(self) -> Iterator[tuple[str, str]]:
         protocol, outline = self.protocol, self.protocol.outline
-        parts = [cell.design.at(cell.design.first_value) for cell in protocol.cells]
-        stimuli = [each.target for each in parts] + [s for p in protocol.probes for s in p.stimuli]
+        setups = [cell.design.at(cell.design.first_value) for cell in protocol.cells]
+        stimuli = [each.target for each in setups] + [s for p in protocol.probes for s in p.stimuli]
         kinds = {part.stimulus.kind: None for each in stimuli for part in each.walk()}
-        ears = [each.periphery for each in parts] + [each.periphery for each in protocol.probes]
+        ears = [each.pathway.periphery for each in setups if each.pathway] + [
+            each.periphery for each in protocol.probes
+        ]
         if kinds:
             yield "sounds", f"{', '.join(kinds)}, at {outline.rate_hz:g} Hz"
         yield (
             "responses",
-            f"{_listed(sorted({ear.kind for ear in ears if ear}))} for "
+            f"{_listed(sorted({ear.kind for ear in ears}))} for "
             f"{_listed(protocol.listeners)}; about {self.cached_share:.0%} of those still needed "
             "are cached",
         )
         for title, count in self.nodes.items():
             yield title, f"{count:,} needed, {count - self.nodes_to_run[title]:,} cached"
-        if parts:
+        if setups:
             procedure = protocol.cells[0].design.procedure
             yield "evidence", _listed(list(outline.observers))
             yield (
@@ -129,58 +130,58 @@ def plan(
         with database.reading() as connection:
             stored = stored_trials(connection, experiment.keys)
     everything = experiment.graph.remaining({})
-    bundles = experiment.graph.remaining(stored) if stored else everything
-    wanted = experiment.graph.wanted(bundles)
-    to_run = list(chain(*waves(wanted, responses)))
-    share = _cached_share(bundles, responses)
-    trials_s = sum(bundle.cpu_s for bundle in bundles) * (1 - share * (1 - _CACHED_SHARE_OF_COST))
+    groups = experiment.graph.remaining(stored) if stored else everything
+    wanted = experiment.graph.wanted(groups)
+    to_run = uncached(wanted, responses)
+    share = _cached_share(groups, responses)
+    trials_s = sum(group.cpu_s for group in groups) * (1 - share * (1 - _CACHED_SHARE_OF_COST))
     cpu_s = trials_s + sum(node.cpu_s for node in to_run)
     examples_bytes = sum(node.size_bytes for node in to_run)
-    responses_bytes = int(sum(bundle.cache_bytes for bundle in bundles) * (1 - share))
+    responses_bytes = int(sum(group.cache_bytes for group in groups) * (1 - share))
     return Plan(
         experiment.protocol,
-        sum(bundle.trials for bundle in everything),
-        sum(bundle.trials for bundle in bundles),
-        Counter(node.title for node in chain(*waves(wanted, None))),
+        sum(group.trials for group in everything),
+        sum(group.trials for group in groups),
+        Counter(node.title for node in uncached(wanted, None)),
         Counter(node.title for node in to_run),
         share,
         cpu_s,
-        _driver_s(experiment, bundles),
+        _driver_s(experiment, groups),
         workforce.count(cpu_s),
         # Examples stay until their training is done, whatever the limit.
         max(examples_bytes, min(examples_bytes + responses_bytes, responses.limit_bytes)),
         explain(
-            responses, experiment.protocol.outline.name, experiment.graph, _keys(to_run, bundles)
+            responses, experiment.protocol.outline.name, experiment.graph, _keys(to_run, groups)
         ),
     )
 
 
-def _driver_s(experiment: Experiment, bundles: Sequence[Bundle]) -> float:
+def _driver_s(experiment: Experiment, groups: Sequence[SeriesGroup]) -> float:
     protocol = experiment.protocol
     return (
         _START_S
-        + _SAVE_S_PER_TRIAL * sum(bundle.trials for bundle in bundles)
+        + _SAVE_S_PER_TRIAL * sum(group.trials for group in groups)
         + _LIST_S_PER_SERIES * len(experiment.keys)
-        + _RULE_S_PER_CELL * len(protocol.cells) * len(protocol.rules) * bool(bundles)
+        + _RULE_S_PER_CELL * len(protocol.cells) * len(protocol.rules) * bool(groups)
     )
 
 
-def _keys(nodes: Sequence[Node], bundles: Sequence[Bundle]) -> dict[str, set[str]]:
+def _keys(nodes: Sequence[Node], groups: Sequence[SeriesGroup]) -> dict[str, set[str]]:
     by_stage = defaultdict(set)
     for node in nodes:
         by_stage[node.title].add(node.content_key)
-    for bundle in bundles:
-        by_stage[TRIALS].update(entrant.key for entrant in bundle.entrants)
+    for group in groups:
+        by_stage[TRIALS].update(each.key for each in group.members)
     return by_stage
 
 
-def _cached_share(bundles: Sequence[Bundle], cache: Cache) -> float:
-    sample = bundles[:: len(bundles) // _PROBED_BUNDLES + 1]
+def _cached_share(groups: Sequence[SeriesGroup], cache: Cache) -> float:
+    sample = groups[:: len(groups) // _PROBED_GROUPS + 1]
     cached_s = 0.0
-    for bundle in sample:
+    for group in sample:
         with suppress(InputError):  # a sound that cannot be made has no response in the cache
-            cached_s += bundle.cpu_s * bundle.seems_cached(Workbench(cache))
-    return cached_s / sum(bundle.cpu_s for bundle in sample) if sample else 0.0
+            cached_s += group.cpu_s * group.seems_cached(Context(cache))
+    return cached_s / sum(group.cpu_s for group in sample) if sample else 0.0
 
 
 def _listed(names: Sequence[str]) -> str:

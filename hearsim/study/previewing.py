@@ -13,9 +13,9 @@ import soundfile
 
 from hearsim.base.errors import InputError
 from hearsim.engine.cache import Cache
-from hearsim.engine.examples import Played, TrialExample, choices
 from hearsim.engine.graph import Graph
-from hearsim.engine.node import Workbench
+from hearsim.engine.nodes.node import Context
+from hearsim.engine.previews import Played, TrialExample, choices
 from hearsim.protocol.cell import described
 from hearsim.protocol.overrides import Overrides
 from hearsim.protocol.plugins import PluginFiles
@@ -53,11 +53,11 @@ def preview(
     protocol = checked(spec, preset, set, plugin)
     if not protocol.cells:
         raise InputError(f"{protocol.document.source} has no procedure, and so no intervals")
-    bench, graph, found = Workbench(Cache.at(cache)), Graph(protocol), []
+    context, graph, found = Context(Cache.at(cache)), Graph(protocol), []
     for number, choice in enumerate(choices(protocol, graph, _MAX_STIMULI, _MAX_LISTENERS), 1):
         assert isinstance(choice, TrialExample)
-        found.append((str(number), described(choice.labels), choice.play(bench)))
-        aided = islice(_behind_aids(protocol, graph, choice, bench), _MAX_AIDS)
+        found.append((str(number), described(choice.labels), choice.play(context)))
+        aided = islice(_behind_aids(protocol, choice, context), _MAX_AIDS)
         found += [(f"{number}-aid{place}", *each) for place, each in enumerate(aided, start=1)]
     folder = Path(output or f"{protocol.schema}-preview")
     folder.mkdir(parents=True, exist_ok=True)
@@ -77,15 +77,15 @@ def preview(
 
 
 def _behind_aids(
-    protocol: Protocol, graph: Graph, choice: TrialExample, bench: Workbench
+    protocol: Protocol, choice: TrialExample, context: Context
 ) -> Iterator[tuple[str, list[Played]]]:
     """The example's sounds at the eardrum, with a title, once for each aid that they meet."""
-    reads, seen = next(iter(choice.participants.values())).design.stimulus_reads, {""}
+    reads, seen = next(iter(choice.cells.values())).design.stimulus_reads, {""}
     variable = {protocol.variable: choice.value} if protocol.variable else {}
-    for cell, participant in zip(protocol.cells, graph.participants, strict=True):
-        listener = cell.design.listener.at(choice.value)
+    for cell in protocol.cells:
+        listener = cell.design.pathway.listener.at(choice.value)
         if cell.design.stimulus_reads == reads and listener.aid_key not in seen:
             seen.add(listener.aid_key)
-            played = replace(choice, participants={cell.listener: participant}).play(bench)
+            played = replace(choice, cells={cell.listener: cell}).play(context)
             title = described({"aided listener": cell.listener, **cell.columns, **variable})
             yield title, [each._replace(sound=listener.aided(each.sound)) for each in played]

@@ -1,10 +1,8 @@
 """`hearsim run`."""
 
-import logging
 from os import PathLike
 
 from hearsim.base.errors import InputError, RunFailed
-from hearsim.engine.agenda import Agenda
 from hearsim.engine.cache import KeepingCache
 from hearsim.engine.recipes import note
 from hearsim.engine.threads import one_thread
@@ -12,15 +10,13 @@ from hearsim.protocol.overrides import Overrides
 from hearsim.protocol.plugins import PluginFiles
 from hearsim.protocol.protocol import Spec
 from hearsim.store.database import Database
-from hearsim.store.reads import RunHandle, run_status, stored_trials
-from hearsim.store.writes import begin_run, set_table
 from hearsim.study.concluding import conclude
 from hearsim.study.describing import METHODS, methods_table
 from hearsim.study.experiment import Experiment, checked
-from hearsim.study.naming import claim_names, result_views
+from hearsim.study.lifecycle import ActiveRun
+from hearsim.study.naming import result_views
 from hearsim.study.reporting import write_reports
 from hearsim.study.results import Results
-from hearsim.study.simulating import simulate
 from hearsim.study.tables import Problems
 from hearsim.study.working import Workforce
 
@@ -49,34 +45,20 @@ def run(
     """
     workforce = Workforce.of(workers, scheduler, cluster)
     experiment = Experiment(protocol := checked(spec, preset, set, plugin), db)
-    database, responses = Database.at(db, for_run=True), KeepingCache.at(cache)
-    described = experiment.header(), experiment.cells(), experiment.series()
-    views = result_views(experiment)
-    methods = methods_table(protocol)
-    with database.writing() as connection:
-        claim_names(connection, database, spec, protocol.document, described[0], views)
-        begin_run(connection, *described, protocol.rules)
-        set_table(connection, experiment.run, METHODS, methods)
-        handle = RunHandle.of(connection, experiment.run)
-        status = run_status(connection, experiment.run)
-        stored = stored_trials(connection, experiment.keys)
-    bundles = experiment.graph.remaining(stored)
-    new_trials, problems = 0, {}
-    if bundles or status != "complete":
-        agenda = Agenda(experiment.graph.wanted(bundles), bundles, responses)
-        if not agenda.is_empty:
-            note(responses, protocol.outline.name, experiment.graph)
-            with workforce.pool(agenda.total_s, responses, protocol.plugins) as pool:
-                new_trials = simulate(agenda, pool, database, handle, responses, progress)
-        by_key = agenda.failures
-        failures = {s.cell: by_key[s.key] for s in experiment.graph.strands if s.key in by_key}
+    active = ActiveRun(Database.at(db, for_run=True), KeepingCache.at(cache), workforce, progress)
+    listed, tables = (experiment.cells(), experiment.series()), {METHODS: methods_table(protocol)}
+    active.begin(spec, protocol, experiment.header(), result_views(experiment), listed, tables)
+    graph, problems = experiment.graph, {}
+    if (groups := active.missing(graph)) or not active.was_complete:
+        note(active.cache, protocol.outline.name, graph)
+        with active.workers():
+            failures = active.simulate(graph, groups)
         with one_thread():
-            problems = conclude(experiment, database, handle, responses, failures)
-        responses.trim()
-    written = write_reports(experiment, database, responses) if report else {}
-    results = Results(database.path, experiment.run, protocol.schema, new_trials, **written)
-    if database.pending_copy.exists():
-        logging.getLogger("hearsim").warning("The run has ended. %s", database.pending_notice)
+            problems = conclude(experiment, active, failures)
+    written = write_reports(experiment, active.database, active.cache) if report else {}
+    path = active.database.path
+    results = Results(path, active.id, protocol.schema, active.new_trials, **written)
+    active.warn_if_pending("run")
     if problems:
         raise _unfinished(problems, results)
     return results

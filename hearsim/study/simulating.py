@@ -2,19 +2,22 @@
 
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 from tqdm import tqdm
 
-from hearsim.engine.agenda import Agenda
 from hearsim.engine.cache import Cache
-from hearsim.engine.dispatch import dispatch
 from hearsim.engine.executors import Pool
+from hearsim.engine.scheduling.dispatch import dispatch
+from hearsim.engine.scheduling.scheduler import Scheduler
 from hearsim.procedures.outcome import SeriesOutcome
-from hearsim.store.database import Database
-from hearsim.store.reads import RunHandle
+from hearsim.store.connection import Connection
 from hearsim.store.writes import add_trials
+
+Writing = Callable[[], AbstractContextManager[Connection]]
+"""Opens a transaction in the run's database."""
 
 SAVE_EVERY_S = 5.0
 _SAVE_EVERY_TRIALS = 100_000
@@ -22,30 +25,29 @@ _TRIM_EVERY_S = 60.0
 
 
 def simulate(
-    agenda: Agenda,
+    scheduler: Scheduler,
     pool: Pool,
-    database: Database,
-    handle: RunHandle,
+    writing: Writing,
     cache: Cache,
     progress: bool,
     title: str = "",
 ) -> int:
     """The number of new trials. However it ends, the trials that were finished are saved.
 
-    The caller starts and stops the pool, so its workers can serve one agenda after another.
+    The caller starts and stops the pool, so its workers can serve one scheduler after another.
     """
-    saver, trim_s = _Saver(database, handle), time.monotonic() + _TRIM_EVERY_S
+    saver, trim_s = _Saver(writing), time.monotonic() + _TRIM_EVERY_S
     try:
         with _bar(progress, title) as bar:
-            for outcomes in dispatch(agenda, pool):
+            for outcomes in dispatch(scheduler, pool):
                 saver.add(outcomes)
                 if (now_s := time.monotonic()) > trim_s:
-                    cache.trim(spare=agenda.in_use)
+                    cache.trim(spare=scheduler.in_use)
                     # Walking a very large cache is slow, and may take a twentieth of the time.
                     trim_s = now_s + max(_TRIM_EVERY_S, 20 * (time.monotonic() - now_s))
                 waiting = ", waiting for workers" * (pool.count() == 0)
                 bar.set_postfix_str(f"{saver.trials:,} trials{waiting}", refresh=False)
-                bar.update(max(0, min(agenda.done_s / (agenda.total_s or 1), 0.99) - bar.n))
+                bar.update(max(0, min(scheduler.done_s / (scheduler.total_s or 1), 0.99) - bar.n))
             bar.n = 1
     finally:
         saver.save()
@@ -68,8 +70,8 @@ def _bar(shown: bool, title: str) -> "tqdm[Any]":
 class _Saver:
     """Opening the file takes longer than writing a few trials, so they are gathered first."""
 
-    def __init__(self, database: Database, handle: RunHandle) -> None:
-        self._database, self._handle = database, handle
+    def __init__(self, writing: Writing) -> None:
+        self._writing = writing
         self._waiting: list[SeriesOutcome] = []
         self.trials = self._saved_trials = 0
         self._saved_s = time.monotonic()
@@ -83,7 +85,6 @@ class _Saver:
 
     def save(self) -> None:
         if self._waiting:
-            with self._database.writing() as connection:
-                self._handle.check(connection)
+            with self._writing() as connection:
                 add_trials(connection, self._waiting)
         self._waiting, self._saved_trials, self._saved_s = [], self.trials, time.monotonic()

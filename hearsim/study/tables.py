@@ -9,9 +9,10 @@ import pandas as pd
 from hearsim.analysis.analysis import Where, selected
 from hearsim.analysis.columns import listing
 from hearsim.base.errors import InputError
+from hearsim.base.result_columns import CELL_COLUMNS
 from hearsim.engine.cache import Cache
-from hearsim.engine.measuring import Measurement
-from hearsim.engine.node import Workbench
+from hearsim.engine.nodes.measures import Measurement
+from hearsim.engine.nodes.node import Context
 from hearsim.engine.trials import Failure
 from hearsim.protocol.analyses import identifying
 from hearsim.protocol.cell import described
@@ -36,7 +37,7 @@ _DRAWN = {
 def labelled(protocol: Protocol, rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     """A table whose identifying columns come first, in the order of the other views."""
     table = pd.DataFrame(list(rows))
-    order = ["listener", "observer", "subject", *protocol.columns, protocol.variable]
+    order = [*CELL_COLUMNS, *protocol.columns, protocol.variable]
     first = [name for name in order if name in table]
     return table[first + [name for name in table if name not in first]]
 
@@ -45,13 +46,13 @@ def measured(
     protocol: Protocol, measurements: Sequence[Measurement], cache: Cache
 ) -> tuple[Tables, Problems]:
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    problems, bench = {}, Workbench(cache)
+    problems, context = {}, Context(cache)
     for measurement in measurements:
         name, row = measurement.probe.view, dict(measurement.probe.row)
         if name == HEARING_LOSS:
             del row["subject"]
         try:
-            rows[name] += [row | found for found in measurement.rows(bench)]
+            rows[name] += [row | found for found in measurement.rows(context)]
         except Exception as error:
             problems[f"measure {name}, {described(row)}"] = Failure.of(name, error)
     return {sql_name(name): labelled(protocol, own) for name, own in rows.items() if own}, problems

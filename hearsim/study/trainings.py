@@ -11,9 +11,9 @@ from typing import Any
 from hearsim.base.errors import InputError
 from hearsim.base.hashing import digest
 from hearsim.engine.cache import Cache
-from hearsim.engine.node import Workbench
+from hearsim.engine.nodes.node import Context
+from hearsim.engine.nodes.training import TrainingNode
 from hearsim.engine.threads import one_thread
-from hearsim.engine.training import TrainingNode
 from hearsim.protocol.cell import Cell, described
 from hearsim.protocol.conditions import Scalar
 from hearsim.protocol.overrides import Overrides
@@ -32,9 +32,8 @@ def _trainings(
 ) -> list[_Labelled]:
     """Each training of each observer and subject, with the columns on which its cells agree."""
     nodes, cells = {}, defaultdict(list)
-    pairs = zip(experiment.protocol.cells, experiment.graph.participants, strict=True)
-    for index, (cell, participant) in enumerate(pairs):
-        if (node := participant.training) and index not in failed:
+    for index, cell in enumerate(experiment.protocol.cells):
+        if (node := TrainingNode.of(cell)) and index not in failed:
             checkpoint = node.lesson.observer.content_key * by_checkpoint
             key = node.content_key, cell.observer, cell.subject, checkpoint
             nodes[key] = node
@@ -56,7 +55,7 @@ def training_tables(
     with database.reading() as connection:
         progress = stored_progress(connection, nodes)
     for key in nodes.keys() - progress.keys():
-        progress[key] = nodes[key].lesson.observer.progress(Workbench(cache).result(nodes[key]))
+        progress[key] = nodes[key].lesson.observer.progress(Context(cache).result(nodes[key]))
     with database.writing() as connection:
         add_progress(connection, progress)
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
@@ -99,6 +98,6 @@ def export_weights(
         words = "-".join(re.findall(r"[\w.]+", name))[:150]
         path = folder / f"{words}-{digest(node, observer)[:8]}.safetensors"
         with one_thread():  # as in a run, since threads change the order of sums
-            observer.export(node.tested(Workbench(store), observer), path, _recordings(node))
+            observer.export(node.tested(Context(store), observer), path, _recordings(node))
         written[path] = name
     return written

@@ -33,7 +33,12 @@ def without_reuse(design: Design, trials: pd.DataFrame, reuse: Reuse) -> pd.Data
 
     A protocol splits whole recordings, so this calls the ear and the observer directly.
     """
-    stimulus, _, ear, _, observer = design.at(None)
+    setup = design.at(None)
+    stimulus, observer, ear = (
+        setup.target,
+        setup.observer,
+        setup.pathway and setup.pathway.periphery,
+    )
     procedure, responses, labels = design.procedure, {}, {}
     assert ear
     assert isinstance(observer, TrainedObserver)

@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 
 from hearsim.base.units import FloatArray
 from hearsim.engine.cache import Cache
-from hearsim.engine.examples import example_interval
-from hearsim.engine.node import Workbench
-from hearsim.engine.participant import Participant
-from hearsim.observers.correlation import CorrelatingObserver
-from hearsim.observers.forward_masking import BAND_EDGES_HZ, bands_of
+from hearsim.engine.responses import ResponseCache
+from hearsim.observers import Softmax
 from hearsim.periphery import Neurogram
+from hearsim.procedures.models import ModelGroup
+from hearsim.procedures.session import trial_seed
+from hearsim.protocol.cell import Cell
 from hearsim.protocol.protocol import load
 from replications.common import PAPERS
 from replications.martens.tasks import SIGMA, Task, variants
@@ -35,27 +35,23 @@ class Traces(NamedTuple):
 
 def of(task: Task, preset: str | None) -> dict[str, Traces]:
     """By listener. The ears are frozen, so these are the responses that the trials had."""
-    bench, found = Workbench(Cache.at(None)), {}
+    store, found = ResponseCache(Cache.at(None)), {}
     for suffix, options in variants(task).items():
         protocol = load(PAPERS / f"{task.protocol}.yaml", preset, options["set"], options["plugin"])
         for listener, cell in {cell.listener: cell for cell in protocol.cells}.items():
-            found[listener + suffix] = _traces(bench, Participant.of(cell, protocol.outline))
+            found[listener + suffix] = _traces(store, cell)
     return found
 
 
-def _traces(bench: Workbench, participant: Participant) -> Traces:
+def _traces(store: ResponseCache, cell: Cell) -> Traces:
     def heard(level_db: float, signal: bool) -> Neurogram:
-        _, response = example_interval(bench, participant, level_db, signal)
-        assert response
-        return response
+        seed = trial_seed(cell.seed, "example", level_db, 0).at(int(signal))
+        return ModelGroup([cell.at(level_db)], store).play(signal, seed)[0].response
 
-    observer = participant.design.observer.at(0.0)
-    assert isinstance(observer, CorrelatingObserver)
-    represent, plain = observer.representation, heard(0.0, False)
-    reference, bands = represent(plain), np.unique(bands_of(plain.cfs_hz))
+    represent, plain = Softmax().representation, heard(0.0, False)
+    reference = represent(plain)
     differences = {level: represent(heard(level, True)) - reference for level in _LEVELS_DB}
-    centres_hz = np.sqrt(BAND_EDGES_HZ[bands] * BAND_EDGES_HZ[bands + 1])
-    return Traces(reference, differences, centres_hz, plain.bin_ms)
+    return Traces(reference, differences, plain.cfs_hz, plain.bin_ms)
 
 
 def figure(listeners: Mapping[str, Traces], task: Task) -> Figure:

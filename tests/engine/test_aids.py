@@ -6,8 +6,7 @@ import soundfile
 
 from hearsim import InputError, Listener, Sound
 from hearsim.base.seeds import Seed
-from hearsim.engine.booth import interval_cost
-from hearsim.engine.graph import Graph
+from hearsim.engine.costs import interval_cost
 from hearsim.periphery import Bruce2018, Gammatone
 from hearsim.protocol.protocol import load
 from hearsim.stimuli import Linear, Tone
@@ -141,13 +140,13 @@ def test_an_ear_that_is_called_directly_does_not_ignore_the_aid(ear):
 
 def test_listeners_share_an_aid_and_a_cochlea_and_the_ear_sees_no_aid(run, monkeypatch):
     processed, passes = [], []
-    process, respond = Linear.process, Bruce2018.respond_thinned
+    process, respond = Linear.process, Bruce2018.count_spikes
 
-    def counted(self, step, sound, listeners, *rest):
+    def counted(self, sound, listeners, *rest):
         passes.append([each.aid for each in listeners])
-        return respond(self, step, sound, listeners, *rest)
+        return respond(self, sound, listeners, *rest)
 
-    monkeypatch.setattr(Bruce2018, "respond_thinned", counted)
+    monkeypatch.setattr(Bruce2018, "count_spikes", counted)
     monkeypatch.setattr(Linear, "process", lambda *given: processed.append(1) or process(*given))
     listeners = {"aided": {"aid": PLUS_20}, "lossy": {"aid": PLUS_20, "fibre_loss": 0.5}}
     spec = protocol(listeners, NERVE)
@@ -160,8 +159,8 @@ def test_listeners_share_an_aid_and_a_cochlea_and_the_ear_sees_no_aid(run, monke
 
 def test_the_plan_prices_the_aid():
     def cpu_s(listener):
-        participant = Graph(load(protocol({"one": listener}))).participants[0]
-        return interval_cost([participant.at(40).setup])[0]
+        cell = load(protocol({"one": listener})).cells[0]
+        return interval_cost([cell.at(40)])[0]
 
     aid = {"kind": "compression", "fitted_to": 50}
     assert cpu_s({"aid": aid}) - cpu_s({}) == pytest.approx(Listener(aid=aid).aiding_s(20))

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from hearsim import Listener, Sound
+from hearsim.base.seeds import Seed
 from hearsim.engine.graph import Graph
 from hearsim.periphery import Bruce2018, Zilany2014
+from hearsim.periphery.periphery import Request
 from hearsim.protocol.protocol import load
 from tests.examples import small
 
@@ -23,10 +25,10 @@ BINS_MS = {"coarse": 2, "odd": 0.7, "fine": 0.5}
 )
 def test_summed_bins_are_the_response_in_wider_bins(ear):
     sound = Sound(np.random.default_rng(1).normal(0, 0.02, 12_345), 100_000)
-    fine = ear.neurogram(sound, Listener(fibre_loss=0.2), bin_ms=0.1)
-    for bin_ms in (0.3, 1, 100, 500):
-        assert ear.sums_bins(0.1, bin_ms)
-        summed = ear.summed(fine, bin_ms)
+    bins_ms = (0.1, 0.3, 1, 100, 500)
+    requests = [Request(Listener(fibre_loss=0.2), bin_ms) for bin_ms in bins_ms]
+    assert ear.simulation_s(100, requests) == ear.simulation_s(100, requests[:1])
+    for bin_ms, summed in zip(bins_ms, ear.simulate(sound, requests, 0, Seed.of(1)), strict=True):
         direct = ear.neurogram(sound, Listener(fibre_loss=0.2), bin_ms=bin_ms)
         np.testing.assert_array_equal(summed.counts, direct.counts, strict=True)
         assert (summed.bin_ms, summed.duration_ms) == (direct.bin_ms, direct.duration_ms)
@@ -38,8 +40,8 @@ def observing(*names):
 
 def test_the_ear_runs_only_for_bins_that_are_no_sum_of_others(run, tmp_path, monkeypatch):
     alone = run(observing("coarse"), db=tmp_path / "alone.duckdb", cache=tmp_path / "own").trials
-    asked, respond = set(), Bruce2018.respond_thinned
-    monkeypatch.setattr(Bruce2018, "respond_thinned", lambda *a: asked.add(a[-1]) or respond(*a))
+    asked, respond = set(), Bruce2018.count_spikes
+    monkeypatch.setattr(Bruce2018, "count_spikes", lambda *a: asked.add(a[-2]) or respond(*a))
     shared = run(observing(*BINS_MS)).trials.query("observer == 'coarse'")
     assert asked == {0.5, 0.7}
     assert sorted(map(tuple, shared.evidence)) == sorted(map(tuple, alone.evidence))

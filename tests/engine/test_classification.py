@@ -6,8 +6,9 @@ import soundfile
 
 from hearsim import InputError
 from hearsim.base.seeds import Seed
-from hearsim.engine.participant import Participant
+from hearsim.engine.nodes.training import TrainingNode
 from hearsim.procedures import Classification
+from hearsim.procedures.models import ModelGroup
 from hearsim.protocol.protocol import load
 from hearsim.study.trainings import export_weights
 from tests.examples import rows
@@ -274,23 +275,22 @@ def test_mistakes(learner, corpus, changes, message):
 
 
 @pytest.mark.usefixtures("learner")
-def test_folds_and_observers_make_each_shard_once_but_protocols_make_their_own(corpus):
-    def shards():
-        protocol = load(spec(corpus))
-        trainings = [Participant.of(cell, protocol.outline).training for cell in protocol.cells]
+def test_folds_and_observers_make_each_shard_once_but_a_moved_corpus_has_its_own(corpus, tmp_path):
+    def shards(folder):
+        trainings = map(TrainingNode.of, load(spec(folder)).cells)
         return [shard for training in trainings for shard in training.needs]
 
-    first, second = shards(), shards()
-    assert len({id(s) for s in first}) == len({s.content_key for s in first}) < len(first)
-    assert {id(s) for s in first}.isdisjoint(map(id, second))
+    first, second = shards(corpus), shards(shutil.copytree(corpus, tmp_path / "moved"))
+    assert len(set(first)) == len({s.content_key for s in first}) < len(first)
+    assert set(first).isdisjoint(second)
 
 
-def test_a_recording_is_built_into_the_stimulus_once_for_all_observers(learner, corpus):
+def test_a_recording_is_rendered_once_for_all_observers(learner, corpus):
     protocol = spec(corpus) | {"subjects": 1}
     protocol["observers"]["other"] = protocol["observers"]["n"] | {"bin_ms": 5}
-    loaded = load(protocol)
-    setups = [Participant.of(cell, loaded.outline).at(None).setup for cell in loaded.cells]
-    short, long = loaded.cells[0].design.procedure.extremes
-    first, second = (setup.playing(short).parts.target for setup in setups)
+    cells = load(protocol).cells
+    short, long = cells[0].design.procedure.extremes
+    models = ModelGroup([cell.at(None) for cell in cells])
+    first, second = (each.sound for each in models.play(True, Seed("any"), short).values())
     assert first is second
-    assert (first.path, setups[0].playing(long).parts.target.path) == (short.file, long.file)
+    assert not np.array_equal(first.pascals, models.play(True, Seed("any"), long)[0].sound.pascals)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hearsim.base.errors import InputError
-from hearsim.engine.quiet import StimulusThreshold, ToneThreshold
+from hearsim.engine.nodes.thresholds import StimulusThreshold, ToneThreshold
 from hearsim.periphery import Gammatone
 from hearsim.periphery.listener import Listener
 from hearsim.protocol.sensation import sensation_parts

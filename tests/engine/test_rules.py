@@ -30,13 +30,13 @@ def afresh(run, tmp_path_factory):
 @pytest.fixture
 def passes(monkeypatch):
     """The arguments of each pass through the nerve."""
-    calls, respond = [], Bruce2018.respond_thinned
+    calls, respond = [], Bruce2018.count_spikes
 
-    def counted(self, step, sound, listeners, *rest):
-        calls.append((sound, listeners, *rest))
-        return respond(self, step, sound, listeners, *rest)
+    def counted(self, sound, listeners, *rest):
+        calls.append((sound, listeners, *rest[:-1]))
+        return respond(self, sound, listeners, *rest)
 
-    monkeypatch.setattr(Bruce2018, "respond_thinned", counted)
+    monkeypatch.setattr(Bruce2018, "count_spikes", counted)
     return calls
 
 
@@ -158,7 +158,7 @@ def test_listeners_that_are_the_same_are_simulated_and_stored_once(run):
 )
 def test_whatever_can_change_a_trial_changes_its_key(change):
     before, after = (graph.Graph(load(small(), overrides=each)) for each in ({}, change))
-    assert not {strand.key for strand in before.strands} & {strand.key for strand in after.strands}
+    assert not {each.key for each in before.series} & {each.key for each in after.series}
 
 
 def test_a_damaged_cache_entry_is_made_again(run, afresh, tmp_path):

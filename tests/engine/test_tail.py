@@ -5,10 +5,9 @@ import pytest
 
 from hearsim import InputError, Listener
 from hearsim.base.seeds import Seed
-from hearsim.engine.booth import hear_once
-from hearsim.engine.participant import Participant
 from hearsim.observers.cnn import Cnn
 from hearsim.periphery.tail import aid_tail_ms
+from hearsim.procedures.models import ModelGroup
 from hearsim.protocol.protocol import load
 from hearsim.stimuli import Stimulus, Tone, as_aid
 
@@ -31,8 +30,8 @@ def detection(stimulus, periphery, observer, level_db_spl, trials=40, **sections
 def heard(spec, signal=True):
     protocol = load(spec)
     (cell,) = protocol.cells
-    setup = Participant.of(cell, protocol.outline).at(cell.design.first_value).setup
-    return setup.parts.observer, hear_once(setup, signal, Seed("sound"), Seed("ear"))
+    setup = cell.at(cell.design.first_value)
+    return setup.observer, ModelGroup([setup]).play(signal, Seed("sound"))[0].response
 
 
 @pytest.mark.parametrize("window_ms", [None, [0, 4]])
@@ -59,7 +58,9 @@ def test_the_tail_holds_nearly_all_of_the_response(ear, bin_ms):
     stimulus = PIP | {"frequency_hz": 125}
     observer, response = heard(detection(stimulus, ear, {"kind": "energy", "bin_ms": bin_ms}, 70))
     tone = Tone.model_validate(stimulus | {"level_db_spl": 70, "pad_ms": [0, 1000]})
-    periphery = load(detection(stimulus, ear, {"kind": "energy"}, 70)).cells[0].design.periphery
+    periphery = (
+        load(detection(stimulus, ear, {"kind": "energy"}, 70)).cells[0].design.pathway.periphery
+    )
     whole = periphery.at(None).neurogram(tone.render(), bin_ms=bin_ms)
     assert observer.score(response, {}) > 0.95 * np.square(whole.counts).sum() > 0
 

@@ -2,19 +2,20 @@
 
 import numpy as np
 import pytest
-from scipy import signal, special, stats
+from scipy import special, stats
 
-import hearsim.observers.correlation
 from hearsim.base.seeds import Seed
+from hearsim.central import ForwardMasking
 from hearsim.observers import Hamacher, Softmax
-from hearsim.observers.forward_masking import BAND_EDGES_HZ, bands_of
 from tests.observers.responses import neurogram
 
 CFS_HZ = [500, 1000, 1010, 2000, 4000]
 
 
 def spikes(seed, bins=200):
-    return neurogram(np.random.default_rng(seed).poisson(2, (3, 5, bins)), 0.2, CFS_HZ)
+    """Random spikes, behind the stage that these observers add to their pathway."""
+    counts = np.random.default_rng(seed).poisson(2, (3, 5, bins))
+    return ForwardMasking().process(neurogram(counts, 0.2, CFS_HZ), Seed.of(1))
 
 
 def memory_of(observer, target, reference):
@@ -26,33 +27,6 @@ def pearson(observer, responses, target, reference):
     detector = observer.representation(target) - clean
     heard = np.array([observer.representation(each) - clean for each in responses])
     return stats.pearsonr(heard, detector, axis=-1).statistic
-
-
-def test_the_critical_bands_are_those_of_the_paper():
-    assert len(BAND_EDGES_HZ) == 43
-    assert BAND_EDGES_HZ[[0, -1]] == pytest.approx([113.6, 19_970], rel=5e-4)
-    assert len(set(bands_of(np.geomspace(290, 7770, 900)))) == 28
-    assert bands_of(np.array([20, 20_000])).tolist() == [0, 41]
-
-
-def test_the_forward_masking_stage_charges_and_decays_in_70_ms():
-    counts = np.zeros(2000)
-    counts[100:600] = 10
-    (trace,) = Softmax().representation(neurogram(counts, 0.2, [1000]))
-    assert trace[200:500] == pytest.approx(10, rel=1e-3)
-    after_ms = 0.2 * np.arange(50, 1000)
-    decay = 10 * (1 - np.exp(-100 / 70)) * np.exp(-after_ms / 70)
-    assert trace[650:1600] == pytest.approx(decay, rel=0.02)
-
-
-def test_the_smoothing_is_a_gaussian_and_a_500_hz_low_pass_in_both_directions():
-    frequency_hz, time_s = 200, np.arange(2000) / 5000
-    counts = 10 + np.cos(2 * np.pi * frequency_hz * time_s)
-    (trace,) = Softmax().representation(neurogram(counts, 0.2, [1000]))
-    _, gain = signal.freqz(*signal.butter(1, 500, fs=5000), [frequency_hz], fs=5000)
-    expected = np.exp(-0.5 * (2 * np.pi * frequency_hz * 1e-3) ** 2) * abs(gain[0]) ** 2
-    # The first 100 ms, while the threshold is still below the troughs.
-    assert trace[50:500] - 10 == pytest.approx(expected * (counts[50:500] - 10), abs=1e-3)
 
 
 def test_without_noise_the_evidence_follows_from_pearsons_r():
@@ -106,21 +80,8 @@ def test_bands_with_nothing_to_remember_favour_no_interval(relative_noise):
 
 def test_intervals_may_differ_in_length():
     long = spikes(0, 300)
-    short = neurogram(long.counts[..., :200], 0.2, CFS_HZ)
+    short = long.changed(counts=long.counts[..., :200], duration_ms=40)
     observer = Hamacher(pairs=1)
     for target, reference in ((long, short), (short, long)):
         memory = memory_of(observer, target, reference)
         assert observer.evidence([reference, target], memory, Seed.of(1)) == [0, 4]
-
-
-def test_a_sweep_computes_each_representation_once(monkeypatch):
-    module, calls = hearsim.observers.correlation, []
-    compute = module.internal_representation
-    monkeypatch.setattr(
-        module, "internal_representation", lambda *a: calls.append(1) or compute(*a)
-    )
-    target, reference = spikes(0), spikes(1)
-    memory = memory_of(Softmax(), target, reference)
-    for observer in (Softmax(temperature=1), Softmax(relative_noise=2), Hamacher()):
-        observer.evidence([target, reference], memory, Seed.of(1))
-    assert len(calls) == 2

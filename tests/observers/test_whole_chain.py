@@ -133,14 +133,14 @@ def test_a_cold_softmax_gives_each_band_to_its_largest_correlation(run):
 @pytest.fixture
 def heard(monkeypatch):
     """The level of every sound for which the nerve is computed."""
-    levels, respond = [], Bruce2018.respond_thinned
+    levels, respond = [], Bruce2018.count_spikes
 
-    def counted(self, step, sound, *rest):
+    def counted(self, sound, *rest):
         without_tail_db = 10 * np.log10(sound.duration_ms / TONE_MS)
         levels.append(max(round(sound.level_db_spl + without_tail_db, 1), 0))
-        return respond(self, step, sound, *rest)
+        return respond(self, sound, *rest)
 
-    monkeypatch.setattr(Bruce2018, "respond_thinned", counted)
+    monkeypatch.setattr(Bruce2018, "count_spikes", counted)
     return levels
 
 

@@ -12,6 +12,7 @@ from hearsim.base.seeds import Seed
 from hearsim.periphery import Bruce2018, Listener, Periphery
 from hearsim.periphery.kernels import sector
 from hearsim.periphery.listener import FIBRE_TYPES
+from hearsim.periphery.periphery import Request
 from hearsim.stimuli.sound import Sound
 
 LISTENERS = [
@@ -55,15 +56,16 @@ def test_response_is_bit_identical_whatever_shares_the_call(ear, noise, monkeypa
 
 @pytest.mark.parametrize("step", [2, 7, 32])
 def test_thinned_response_is_those_rows_of_the_whole(ear, noise, step):
-    arguments = noise, LISTENERS, 2, Seed.of(1), 0.05
+    requests = [Request(listener, 0.05, step) for listener in LISTENERS]
+    thinned = ear.simulate(noise, requests, 2, Seed.of(1))
     for thin, whole in zip(
-        ear.respond_thinned(step, *arguments), ear.respond(*arguments), strict=True
+        thinned, ear.respond(noise, LISTENERS, 2, Seed.of(1), 0.05), strict=True
     ):
         np.testing.assert_array_equal(thin.counts, whole.counts[:, ::step], strict=True)
         np.testing.assert_array_equal(thin.cfs_hz, whole.cfs_hz[::step])
-    cost = ear.cost_thinned(step, noise.duration_ms, LISTENERS, 0.05)
-    assert cost.bytes_per_response == thin.counts.nbytes
-    assert cost.cpu_s < 0.7 * ear.cost(noise.duration_ms, LISTENERS, 0.05).cpu_s
+    cost = ear.cost(noise.duration_ms, LISTENERS, 0.05)
+    assert cost.bytes_per_response == whole.counts.nbytes
+    assert ear.simulation_s(noise.duration_ms, requests) < 0.7 * cost.cpu_s
 
 
 def test_loss_by_range_and_dead_regions_take_only_their_own_fibres(kind, noise):

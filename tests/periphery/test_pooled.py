@@ -86,7 +86,7 @@ def test_the_error_measure_sees_a_bias_through_noise():
 
 def test_response_is_bit_identical_whatever_shares_the_call(noise):
     together = EAR.respond(noise, LISTENERS, 0, Seed.of(1), 1.0)
-    thinned = EAR.respond_thinned(3, noise, LISTENERS[::-1], 0, Seed.of(1), 1.0)[::-1]
+    thinned = EAR.count_spikes(noise, LISTENERS[::-1], 0, Seed.of(1), 1.0, 3)[::-1]
     for listener, shared, thin in zip(LISTENERS, together, thinned, strict=True):
         alone = EAR.neurogram(noise, listener).counts
         np.testing.assert_array_equal(shared.counts, alone)

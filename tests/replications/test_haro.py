@@ -62,7 +62,7 @@ def test_both_protocols_have_the_papers_twelve_ears():
         wanted = state._asdict().items()
         probe = next(each for each in probes if wanted <= each.row.items())
         cell = next(each for each in cells if wanted <= each.row.items())
-        assert cell.design.listener.at(None) == probe.listener
+        assert cell.design.pathway.listener.at(None) == probe.listener
         types = probe.periphery.population(probe.listener).type
         counts = [(types == each).sum() / 128 for each in ("low", "medium", "high")]
         assert counts == pytest.approx(fibres[state.nerve], abs=0.01)

@@ -28,11 +28,11 @@ def test_all_detectors_share_one_response_to_each_sound(run, monkeypatch, path):
     ears = []
     for model in (Bruce2018, Implant):
 
-        def counted(self, *rest, respond=model.respond_thinned):
+        def counted(self, *rest, respond=model.simulate):
             ears.append(self.kind)
             return respond(self, *rest)
 
-        monkeypatch.setattr(model, "respond_thinned", counted)
+        monkeypatch.setattr(model, "simulate", counted)
     trials = run(path, preset="smoke").trials
     assert sorted(ears) == 3 * ["bruce2018"] + 3 * ["implant"]  # the reference and two levels
     assert trials.query("observer == 'hamacher'").groupby("listener").tail(2).correct.all()

@@ -152,7 +152,7 @@ def test_a_plugin_gets_a_generic_text_and_none_that_it_inherits():
 
         kind: Literal["loudest"] = "loudest"
 
-    ear = load(protocol("observer", {"kind": "energy"})).cells[0].design.periphery.at(None)
+    ear = load(protocol("observer", {"kind": "energy"})).cells[0].design.pathway.periphery.at(None)
     context = MethodsContext(20_000, periphery=ear)
     text = context.describe(Loudest(lapse_rate=0.1))
     assert text.startswith("of the kind “loudest”, described as “Takes the largest bin”")

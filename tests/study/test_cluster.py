@@ -18,11 +18,12 @@ from hearsim import InputError
 from hearsim.base import libraries
 from hearsim.base.errors import RunFailed
 from hearsim.base.files import InputFile
-from hearsim.engine import cluster, dispatch
+from hearsim.engine import cluster, graph
 from hearsim.engine.cache import Cache
 from hearsim.engine.job_queue import JobQueue, library
 from hearsim.engine.parcels import BatchPacker
 from hearsim.engine.relay import DriverInfo, DriverServer
+from hearsim.engine.scheduling import dispatch
 from hearsim.protocol.plugins import Plugins
 from tests.examples import ROOT, rows, small, write
 from tests.faults import opened, until
@@ -55,7 +56,7 @@ def client(tmp_path_factory):
 
 @pytest.fixture
 def scheduler(client, monkeypatch):
-    monkeypatch.setattr(dispatch, "TASK_S", 1e-9)
+    monkeypatch.setattr(graph, "TASK_S", 1e-9)
     monkeypatch.setattr(dispatch, "LONGEST_BATCH_S", 1e-9)
     return client.scheduler.address
 

@@ -14,7 +14,8 @@ import pytest
 import soundfile
 
 from hearsim.base.errors import RunFailed
-from hearsim.engine import dispatch, graph
+from hearsim.engine import graph
+from hearsim.engine.scheduling import dispatch
 from tests.examples import rows, small
 from tests.faults import survivors, until
 
@@ -99,7 +100,7 @@ def test_a_node_that_fails_is_tried_once_and_names_its_cells(lab):
 def test_a_long_node_holds_up_nothing_and_losing_cache_and_files_costs_nothing(lab, monkeypatch):
     lab.two_pupils()
     expected, texts = lab.undisturbed(), {p: p.read_text() for p in (lab.spec, lab.plugin)}
-    monkeypatch.setattr(dispatch, "TASK_S", 1e-9)
+    monkeypatch.setattr(graph, "TASK_S", 1e-9)
     monkeypatch.setattr(dispatch, "LONGEST_BATCH_S", 1e-9)
     lab.cue("hold-slow")
     with ThreadPoolExecutor(1) as thread:
@@ -123,9 +124,9 @@ def test_a_block_that_overruns_its_estimate_is_cut_short_and_no_trial_is_run_twi
     expected = lab.undisturbed()
     lab.run(set={"observers.b": None, "procedure.track.trials": 2})
     monkeypatch.setattr(dispatch, "LIMIT_S", 0)
-    monkeypatch.setattr(dispatch, "TASK_S", 1e-9)
-    batches, finish = [], dispatch.Agenda.finish
-    monkeypatch.setattr(dispatch.Agenda, "finish", lambda *a: batches.append(a) or finish(*a))
+    monkeypatch.setattr(graph, "TASK_S", 1e-9)
+    batches, finish = [], dispatch.Scheduler.finish
+    monkeypatch.setattr(dispatch.Scheduler, "finish", lambda *a: batches.append(a) or finish(*a))
     assert rows(lab.run().trials) == expected
     assert (len(lab.marks("[ab]?")), len(batches)) == (24, 12)
 
@@ -142,8 +143,8 @@ def test_a_recording_that_is_edited_in_mid_run_never_mixes_with_its_old_self(lab
     for seed in (1, 0):
         record(seed)
         expected[seed] = lab.undisturbed()
-    finish = dispatch.Agenda.finish
-    monkeypatch.setattr(dispatch.Agenda, "finish", lambda *a: record(1) or finish(*a))
+    finish = dispatch.Scheduler.finish
+    monkeypatch.setattr(dispatch.Scheduler, "finish", lambda *a: record(1) or finish(*a))
     assert rows(lab.run().trials) == expected[0]  # it had read the file before
     assert rows(lab.run().trials) == expected[1] != expected[0]
 

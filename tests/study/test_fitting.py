@@ -250,8 +250,8 @@ def test_a_count_takes_whole_values_and_one_value_can_fill_two_keys(tmp_path):
         on_the_nerve(tmp_path, {"periphery.fibres": [500, 900], "x": both})
     ).candidates
     design = candidates.at(candidates.values([0.3333, 0.25])).cells[-1].design.at(1)
-    assert design.periphery.fibres == 633
-    assert design.listener.fibre_loss == design.observer.lapse_rate == 0.25
+    assert design.pathway.periphery.fibres == 633
+    assert design.pathway.listener.fibre_loss == design.observer.lapse_rate == 0.25
 
 
 @pytest.mark.parametrize(

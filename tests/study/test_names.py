@@ -107,10 +107,10 @@ def test_the_users_table_stops_a_run_before_any_trial(run, sort):
 def test_a_table_that_is_made_during_the_run_costs_no_results(run, monkeypatch, caplog):
     conclude = running.conclude
 
-    def make_table_and_conclude(experiment, database, *more):
-        with duckdb.connect(database.path) as client:
+    def make_table_and_conclude(experiment, run, *more):
+        with duckdb.connect(run.database.path) as client:
             client.execute("CREATE TABLE exp.problems AS SELECT 'mine' AS note")
-        return conclude(experiment, database, *more)
+        return conclude(experiment, run, *more)
 
     monkeypatch.setattr(running, "conclude", make_table_and_conclude)
     results = run("a.yaml", protocol())

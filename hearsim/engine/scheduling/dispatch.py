@@ -1,13 +1,13 @@
-"""Handing an agenda's jobs to workers: in batches, and only as fast as they are done."""
+"""Handing a scheduler's jobs to workers: in batches, and only as fast as they are done."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from queue import Empty, SimpleQueue
 
-from hearsim.engine.agenda import Agenda, Job
-from hearsim.engine.batches import Batch, Report
+from hearsim.engine import graph
 from hearsim.engine.executors import Pool, WorkerDied
-from hearsim.engine.graph import TASK_S
+from hearsim.engine.scheduling.batch import Batch, TaskResult
+from hearsim.engine.scheduling.scheduler import Job, Scheduler
 from hearsim.procedures.outcome import SeriesOutcome
 
 LIMIT_S = 5.0
@@ -18,18 +18,18 @@ LONGEST_BATCH_S = 25.0
 _FEWEST_BATCHES_A_WORKER = 10
 
 
-def dispatch(agenda: Agenda, pool: Pool) -> Iterator[list[SeriesOutcome]]:
+def dispatch(scheduler: Scheduler, pool: Pool) -> Iterator[list[SeriesOutcome]]:
     """Trials as they come, and an empty list each second while none do."""
-    running: dict[Future[list[Report]], tuple[Sequence[Job], int]] = {}
-    finished: SimpleQueue[Future[list[Report]]] = SimpleQueue()
+    running: dict[Future[list[TaskResult]], tuple[Sequence[Job], int]] = {}
+    finished: SimpleQueue[Future[list[TaskResult]]] = SimpleQueue()
     queued = 0
     while True:
         workers = max(1, pool.count())
-        share_s = agenda.total_s / workers / _FEWEST_BATCHES_A_WORKER
+        share_s = scheduler.total_s / workers / _FEWEST_BATCHES_A_WORKER
         wanted_s = max(pool.batch_s, workers / _BATCHES_A_SECOND)
-        batch_s = max(TASK_S, min(wanted_s, LONGEST_BATCH_S, share_s))
-        while queued < pool.depth * workers and (jobs := _gather(agenda, batch_s)):
-            batch = _batch(agenda, jobs, max(LIMIT_S, 2 * batch_s))
+        batch_s = max(graph.TASK_S, min(wanted_s, LONGEST_BATCH_S, share_s))
+        while queued < pool.depth * workers and (jobs := _gather(scheduler, batch_s)):
+            batch = _batch(scheduler, jobs, max(LIMIT_S, 2 * batch_s))
             # Nothing is queued for a worker that has a long task, since it would wait there.
             weight = pool.depth if batch.expected_s > batch.limit_s else 1
             future = pool.submit(batch, [need for job in jobs for need in job.needs])
@@ -47,24 +47,24 @@ def dispatch(agenda: Agenda, pool: Pool) -> Iterator[list[SeriesOutcome]]:
         try:
             reports = pool.reports(future)
         except WorkerDied:
-            agenda.lose(ended)
+            scheduler.lose(ended)
         else:
-            yield agenda.finish(ended, reports)
+            yield scheduler.finish(ended, reports)
 
 
-def _gather(agenda: Agenda, batch_s: float) -> list[Job]:
+def _gather(scheduler: Scheduler, batch_s: float) -> list[Job]:
     jobs: list[Job] = []
     expected_s = 0.0
-    while expected_s < batch_s and (job := agenda.take()):
+    while expected_s < batch_s and (job := scheduler.take()):
         if jobs and job.expected_s >= batch_s:
-            agenda.put_back(job)
+            scheduler.put_back(job)
             break
         jobs.append(job)
         expected_s += job.expected_s
     return jobs
 
 
-def _batch(agenda: Agenda, jobs: Sequence[Job], limit_s: float) -> Batch:
+def _batch(scheduler: Scheduler, jobs: Sequence[Job], limit_s: float) -> Batch:
     keys = (need.content_key for job in jobs for need in job.needs)
-    errors = {key: agenda.errors[key] for key in keys if key in agenda.errors}
+    errors = {key: scheduler.errors[key] for key in keys if key in scheduler.errors}
     return Batch([job.task for job in jobs], sum(job.expected_s for job in jobs), limit_s, errors)

@@ -1,6 +1,7 @@
 """Measures as nodes of the graph, and as rows of their views."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +10,9 @@ import numpy as np
 from hearsim.analysis.measure import MEASURED_BIN_MS, Ear, ModelAudiogram, SoundMeasure
 from hearsim.base.seeds import Seed
 from hearsim.engine.cache import Arrays
-from hearsim.engine.levels import ear_references, in_db_spl, nodes_among
-from hearsim.engine.node import Node, Workbench
-from hearsim.engine.participant import subject_seeds
-from hearsim.engine.quiet import ToneThreshold
-from hearsim.engine.setup import Anchor
+from hearsim.engine.levels import SensationLevel, ear_thresholds, in_db_spl, nodes_among
+from hearsim.engine.nodes.node import Context, Node
+from hearsim.engine.nodes.thresholds import ToneThreshold
 from hearsim.periphery.listener import HEALTHY
 from hearsim.periphery.tail import with_tail
 from hearsim.protocol.outline import Outline
@@ -32,19 +31,19 @@ class _Hearing(Node):
     measure: SoundMeasure
     ear: Ear
     stimulus: Stimulus
-    anchors: tuple[Anchor, ...]
+    levels: Sequence[SensationLevel]
     rate_hz: float
     seed: Seed
 
     @property
     def inputs(self) -> list[Any]:
-        references = [anchor.references for anchor in self.anchors]
+        references = [level.thresholds for level in self.levels]
         one_token = self.measure.model_copy(update={"tokens": 1, "clean": {}})
         return [one_token, self.ear, self.stimulus, references, self.rate_hz, self.seed]
 
     @property
     def needs(self) -> list[Node]:
-        return nodes_among(self.anchors)
+        return nodes_among(self.levels)
 
     @property
     def cpu_s(self) -> float:
@@ -57,9 +56,9 @@ class _Hearing(Node):
         """A measure gets the sound at the eardrum, so that it need not know of aids."""
         return self.ear._replace(listener=self.ear.listener.unaided)
 
-    def sound(self, bench: Workbench) -> tuple[Sound, dict[str, float]]:
+    def sound(self, context: Context) -> tuple[Sound, dict[str, float]]:
         """With what its sensation levels came to."""
-        stimulus, played = in_db_spl(self.stimulus, self.anchors, bench, self.rate_hz)
+        stimulus, played = in_db_spl(self.stimulus, self.levels, context, self.rate_hz)
         return stimulus.render(self.rate_hz, self.seed.child("sound")), played
 
 
@@ -69,8 +68,8 @@ class NormalResponse(_Hearing):
     title = "normal ear's response"
     shelf = "responses"
 
-    def compute(self, bench: Workbench) -> Arrays:
-        return self.measure.reference(self.ear, self.sound(bench)[0], self.seed.child("ear"))
+    def compute(self, context: Context) -> Arrays:
+        return self.measure.reference(self.ear, self.sound(context)[0], self.seed.child("ear"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +87,8 @@ class Score(_Hearing):
     def cpu_s(self) -> float:
         return super().cpu_s + self.measure.comparing_s(self.ear.periphery, self.stimulus.total_ms)
 
-    def compute(self, bench: Workbench) -> Arrays:
-        (sound, played), reference = self.sound(bench), bench.result(self.normal)
+    def compute(self, context: Context) -> Arrays:
+        (sound, played), reference = self.sound(context), context.result(self.normal)
         sound = self.ear.listener.aided(sound)
         score = self.measure.compare(self.unaided_ear, sound, reference, self.seed.child("ear"))
         if not math.isfinite(score):
@@ -103,7 +102,7 @@ class Measurement:
     def __init__(self, probe: Probe, outline: Outline) -> None:
         self.probe, self._rate_hz = probe, outline.rate_hz
         subject = int(probe.row["subject"] or 0)
-        fibres, self._seed = subject_seeds(outline, subject)
+        fibres, self._seed, _ = outline.subject_seeds(subject)
         fold = outline.subjects.variant("fold", subject)
         self._corpus = probe.procedure and probe.procedure.for_fold(fold, Seed.of(outline.seed))
         self._ear = Ear(probe.periphery, probe.listener, fibres)
@@ -118,10 +117,10 @@ class Measurement:
             ]
 
     def _scores(self, measure: SoundMeasure) -> list[Score]:
-        probe, name = self.probe, str(self.probe.row["listener"])
-        anchors, clean_anchors = (
+        probe = self.probe
+        levels, clean_levels = (
             tuple(
-                Anchor(True, part, ear_references(part, self._ear, name, self._seed))
+                SensationLevel(part, ear_thresholds(part, self._ear, self._seed))
                 for part in sensation_parts(stimulus)
             )
             for stimulus in probe.stimuli
@@ -131,21 +130,21 @@ class Measurement:
             played = [playing(stimulus, self._item(token)) for stimulus in probe.stimuli]
             sound, clean = with_tail(played, probe.periphery.response_tail_ms(MEASURED_BIN_MS))
             occasion = self._rate_hz, self._seed.at(probe.stimulus_reads, "measure", token)
-            normal = NormalResponse(measure, self._ear.normal, clean, clean_anchors, *occasion)
-            scores.append(Score(measure, self._ear, sound, anchors, *occasion, normal))
+            normal = NormalResponse(measure, self._ear.normal, clean, clean_levels, *occasion)
+            scores.append(Score(measure, self._ear, sound, levels, *occasion, normal))
         return scores
 
     def _item(self, token: int) -> Item | None:
         return self._corpus.trial_layout(self._seed, 0, token).item if self._corpus else None
 
-    def rows(self, bench: Workbench) -> list[dict[str, Any]]:
-        rows, labels = self._rows(bench), self.probe.row
+    def rows(self, context: Context) -> list[dict[str, Any]]:
+        rows, labels = self._rows(context), self.probe.row
         # An audiogram's frequencies must not hide those of a condition that the ear reads.
         return [row | {f"condition_{k}": labels[k] for k in row if k in labels} for row in rows]
 
-    def _rows(self, bench: Workbench) -> list[dict[str, Any]]:
+    def _rows(self, context: Context) -> list[dict[str, Any]]:
         probe = self.probe
-        found = [{k: float(v) for k, v in bench.result(node).items()} for node in self.needs]
+        found = [{k: float(v) for k, v in context.result(node).items()} for node in self.needs]
         if isinstance(probe.measure, ModelAudiogram):
             levels = np.reshape([each["db_spl"] for each in found], (-1, 2))
             return [

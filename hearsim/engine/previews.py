@@ -1,39 +1,32 @@
 """Example intervals, for previews and reports."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from hearsim.analysis.measure import MEASURED_BIN_MS
-from hearsim.engine.booth import interval_cost, render
+from hearsim.central.pathway import Pathway
+from hearsim.engine.costs import interval_cost
 from hearsim.engine.graph import Graph
 from hearsim.engine.levels import playable
-from hearsim.engine.measuring import Score
-from hearsim.engine.node import Workbench
-from hearsim.engine.participant import Participant
-from hearsim.engine.trials import layout_of
-from hearsim.observers.observer import ListeningObserver
+from hearsim.engine.nodes.measures import Score
+from hearsim.engine.nodes.node import Context
 from hearsim.periphery.neurogram import Neurogram
+from hearsim.procedures.models import ModelGroup
+from hearsim.procedures.session import make_trial
+from hearsim.procedures.setup import Setup
+from hearsim.protocol.cell import Cell
 from hearsim.protocol.protocol import Protocol
 from hearsim.stimuli.sound import Sound
 
-Item = TypeVar("Item")
-
-
-def example_interval(
-    bench: Workbench, participant: Participant, value: float | None, signal: bool
-) -> tuple[Sound, Neurogram | None]:
-    """A sound at any value, and the ear's response to it if the cell's observer listens."""
-    setup = playable(participant.at(value).setup, bench)
-    seed = setup.trial_seed("example", 0).at(int(signal))
-    if heard := bench.booth.play([setup], signal, seed).get(0):
-        return heard.sound, heard.response
-    return render(setup, signal, seed)[0], None
+_Choice = TypeVar("_Choice")
 
 
 class Played(NamedTuple):
+    """An example interval, with the response that it gets."""
+
     name: str
     sound: Sound
     responses: dict[str, Neurogram]
@@ -47,29 +40,34 @@ class TrialExample:
 
     labels: Mapping[str, Any]
     value: float | None
-    participants: Mapping[str, Participant]
+    cells: Mapping[str, Cell]
     """By listener."""
 
     @property
     def cpu_s(self) -> float:
-        return 2 * interval_cost([p.at(self.value).setup for p in self.participants.values()])[0]
+        return 2 * interval_cost([cell.at(self.value) for cell in self.cells.values()]).cpu_s
 
-    def play(self, bench: Workbench) -> list[Played]:
-        names, participants = list(self.participants), list(self.participants.values())
-        setups = [playable(each.at(self.value).setup, bench) for each in participants]
-        procedure, played = participants[0].design.procedure, []
+    def play(self, context: Context) -> list[Played]:
+        names, cells = list(self.cells), list(self.cells.values())
+        setups = [playable(cell.at(self.value), context) for cell in cells]
+        models = ModelGroup(list(map(_ear_alone, setups)), context.responses)
+        procedure, played = cells[0].design.procedure, []
         for number, (name, signal) in enumerate((("target", True), ("reference", False))):
-            trial = number if procedure.has_corpus else 0
-            seed = setups[0].trial_seed(0, trial)
-            layout = layout_of(procedure, seed, 0, trial)
-            if layout.item:
-                name, signal = f"class {procedure.classes[layout.target]}", True
-            own = [setup.playing(layout.item) for setup in setups]
-            seed = seed.at([*layout.signal, True, False].index(signal))
-            heard = bench.booth.play(own, signal, seed)
+            trial = make_trial(
+                procedure, cells[0].seed, 0, self.value, number * procedure.has_corpus
+            )
+            if item := trial.layout.item:
+                name, signal = f"class {procedure.classes[trial.layout.target]}", True
+            seed = trial.seed.at([*trial.layout.signal, True, False].index(signal))
+            heard = models.play(signal, seed, item)
             responses = {names[index]: heard[index].response for index in sorted(heard)}
-            played.append(Played(name, render(own[0], signal, seed)[0], responses))
+            played.append(Played(name, setups[0].render(signal, seed, item)[0], responses))
         return played
+
+
+def _ear_alone(setup: Setup) -> Setup:
+    """The setup without its central stages, since an example shows the response of the ear."""
+    return replace(setup, pathway=setup.pathway and replace(setup.pathway, central=()))
 
 
 @dataclass(frozen=True)
@@ -84,15 +82,14 @@ class MeasureExample:
     def cpu_s(self) -> float:
         return sum(score.cpu_s for score in self.scores.values())
 
-    def play(self, bench: Workbench) -> list[Played]:
+    def play(self, context: Context) -> list[Played]:
         sounds, responses = [], {}
         for name, score in self.scores.items():
-            sounds.append(score.sound(bench)[0])
+            sounds.append(score.sound(context)[0])
             periphery, listener, subject = score.ear
-            noise = periphery.noise_seed(score.seed.child("ear"))
-            (responses[name],) = periphery.respond(
-                listener.aided(sounds[-1]), [listener.unaided], subject, noise, MEASURED_BIN_MS
-            )
+            # The sound of a measure already ends in the silence that the ear's tail needs.
+            pathway = Pathway(periphery, listener, (), subject, MEASURED_BIN_MS, has_tail=False)
+            responses[name] = pathway.respond(sounds[-1], score.seed.child("ear"))
         return [Played("stimulus", sounds[0], responses)]
 
 
@@ -103,10 +100,7 @@ def choices(
     if not protocol.cells:
         return _of_measures(graph, stimuli, listeners)
     by_stimulus: dict[str, dict[str, int]] = {}
-    hears = {
-        design: isinstance(design.observer.at(design.first_value), ListeningObserver)
-        for design in {cell.design for cell in protocol.cells}
-    }
+    hears = {c.design: bool(c.design.at(c.design.first_value).pathway) for c in protocol.cells}
     for index, cell in enumerate(protocol.cells):
         own = by_stimulus.setdefault(cell.design.stimulus_reads, {})
         if hears[cell.design] > hears[protocol.cells[own.setdefault(cell.listener, index)].design]:
@@ -119,8 +113,8 @@ def choices(
         if protocol.variable and procedure.direction:
             value = procedure.easiest()
         labels = {**cell.columns, **({protocol.variable: value} if protocol.variable else {})}
-        participants = {name: graph.participants[index] for name, index in shown.items()}
-        found.append(TrialExample(labels, value, participants))
+        cells = {name: protocol.cells[index] for name, index in shown.items()}
+        found.append(TrialExample(labels, value, cells))
     return found
 
 
@@ -138,7 +132,7 @@ def _of_measures(graph: Graph, stimuli: int, listeners: int) -> list[MeasureExam
     ]
 
 
-def _spread(items: Sequence[Item], most: int) -> list[Item]:
+def _spread(items: Sequence[_Choice], most: int) -> list[_Choice]:
     """Evenly from the first to the last."""
     places = np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)
     return [items[place] for place in places]

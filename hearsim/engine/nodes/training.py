@@ -17,23 +17,19 @@ from hearsim.base.errors import inside
 from hearsim.base.hashing import code_key, digest
 from hearsim.base.seeds import Seed
 from hearsim.base.units import IntArray
-from hearsim.engine.booth import hear_once, interval_cost, response_shape
 from hearsim.engine.cache import Arrays
+from hearsim.engine.costs import interval_cost
 from hearsim.engine.example_file import ExampleFile, packed
-from hearsim.engine.levels import anchored, nodes_among, playable
-from hearsim.engine.node import Node, Workbench
-from hearsim.engine.quiet import ToneThreshold
-from hearsim.engine.setup import Setup
-from hearsim.observers.observer import Memory
+from hearsim.engine.levels import level_code, playable, threshold_nodes
+from hearsim.engine.nodes.node import Context, Node
+from hearsim.observers.observer import KeyedMemory, Memory
 from hearsim.observers.trained import Checkpoints, TrainedObserver
-from hearsim.periphery.audiogram_files import read_thresholds_db_spl
 from hearsim.procedures.classification import Fold, Labelled
-from hearsim.procedures.procedure import Procedure
-from hearsim.protocol.cell import Parts
+from hearsim.procedures.models import ModelGroup
+from hearsim.procedures.setup import Setup
+from hearsim.protocol.cell import Cell
 from hearsim.protocol.lesson import Lesson
-from hearsim.protocol.sensation import sensation_parts
 from hearsim.stimuli.corpus import Item
-from hearsim.stimuli.stimulus import equally_long
 
 _SHARD_S, _SHARD_VALUES = 3.0, 8_000_000
 _TESTED_BYTES = 500_000_000
@@ -62,7 +58,8 @@ class Shard(Node):
     def inputs(self) -> list[Any]:
         lesson, ear = self.lesson, _ear(self.lesson, self.fibres)
         tokens = self.place, _named(self.items), self.tokens.start, self.tokens.stop
-        return [lesson.sets[self.place], lesson.rate_hz, ear, tokens, self.seed, *_sl_code(lesson)]
+        sounds = lesson.sets[self.place], lesson.rate_hz, _level_code(lesson)
+        return [*sounds, ear, tokens, self.seed]
 
     @property
     def needs(self) -> Sequence[Node]:
@@ -84,7 +81,7 @@ class Shard(Node):
     def size_bytes(self) -> int:
         return self._examples * self.example_bytes
 
-    def compute(self, bench: Workbench) -> Arrays:
+    def compute(self, context: Context) -> Arrays:
         count, responses = len(self.lesson.sets[self.place]), []
         for item in self.items:
             seed = self.seed.at("training", self.place, item.name if item else "")
@@ -92,11 +89,12 @@ class Shard(Node):
                 turn, at = divmod(token, count)
                 index = int(_order(count, seed.at(turn).child("order"))[at])
                 setup = _setup(self.lesson, self.place, index, self.fibres, seed)
-                setup = playable(setup, bench).playing(item)
+                model = ModelGroup([playable(setup, context)])
                 # A pair shares its noise token, so that only the target tells the two apart.
                 own = setup.seed.at(turn)
                 responses += [
-                    hear_once(setup, signal, own, own.at(int(signal))) for signal in self.signals
+                    model.play(signal, own, item, own.at(int(signal)))[0].response
+                    for signal in self.signals
                 ]
         return packed(responses)
 
@@ -107,17 +105,15 @@ keyed once."""
 
 
 def _ear(lesson: Lesson, fibres: int) -> tuple[Any, ...]:
-    observer = lesson.observer
-    way = observer.bin_ms, observer.channel_step, observer.framewise  # Frames have no tail.
-    return lesson.periphery, lesson.listener, fibres, *way
+    """What examples depend on besides their sounds. Observers that agree in it share them."""
+    return lesson.observer.at_end_of(lesson.pathway), fibres, lesson.observer.framewise
 
 
 @lru_cache(maxsize=64)
-def _sl_code(lesson: Lesson) -> list[str]:
-    """For training in dB SL, keys of the code that finds or reads thresholds."""
-    if any(sensation_parts(s) for sounds in lesson.sets for s in sounds.combination(0)[:2]):
-        return [code_key(each.__module__) for each in (ToneThreshold, read_thresholds_db_spl)]
-    return _sl_code(lesson.start) if lesson.start else []
+def _level_code(lesson: Lesson) -> list[str | None]:
+    """Keys of the code that finds thresholds, for those sets that are in dB SL."""
+    own = [level_code(*sounds.combination(0)[:2]) for sounds in lesson.sets]
+    return own + (_level_code(lesson.start) if lesson.start else [])
 
 
 def _named(items: Sequence[Item | None]) -> tuple[Any, ...]:
@@ -130,15 +126,22 @@ def _order(count: int, seed: Seed) -> IntArray:
 
 
 def _setup(lesson: Lesson, place: int, index: int, fibres: int, seed: Seed) -> Setup:
-    target, reference, reads = lesson.sets[place].combination(index)
-    pair = equally_long(target, reference, lesson.rate_hz)
-    parts = Parts(*pair, lesson.periphery, lesson.listener, lesson.observer)
-    setup = Setup(parts, None, lesson.rate_hz, fibres, seed.at(reads))
-    return anchored(setup, lesson.listener_name)
+    setup, reads = lesson.setup(place, index)
+    return setup.for_subject(fibres, seed.at(reads))
+
+
+def _shape(setup: Setup) -> tuple[int, int, int]:
+    assert setup.pathway
+    layers, channels, bins = setup.pathway.describe(
+        setup.target.total_ms, setup.rate_hz
+    ).counts.shape
+    return layers, channels, bins
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingNode(Node):
+    """What a trained observer learns from its examples."""
+
     title = "trained observer"
     lesson: Lesson
     fold: Fold | None
@@ -148,16 +151,16 @@ class TrainingNode(Node):
     weights: Seed
 
     @classmethod
-    def of(
-        cls, lesson: Lesson, procedure: Procedure, fibres: int, seed: Seed, weights: Seed
-    ) -> "TrainingNode":
+    def of(cls, cell: Cell) -> "TrainingNode | None":
+        """None if the cell's observer is not trained."""
+        lesson, procedure = cell.design.lesson, cell.design.procedure
         fold = procedure if isinstance(procedure, Fold) else None
-        return cls(lesson, fold, fibres, seed.frozen(), weights)
+        return cls(lesson, fold, cell.fibres, cell.seed.frozen(), cell.weights) if lesson else None
 
     @property
     def inputs(self) -> list[Any]:
         fold = self.fold and self.fold.training_key
-        return [self.lesson, fold, self.fibres, self.seed, self.weights, *_sl_code(self.lesson)]
+        return [self.lesson, fold, self.fibres, self.seed, self.weights, _level_code(self.lesson)]
 
     @cached_property
     def content_key(self) -> str:
@@ -185,16 +188,17 @@ class TrainingNode(Node):
         lesson = self.lesson
         for place, sounds in enumerate(lesson.sets):
             typical = self._typical(place)
-            example_s, shape = interval_cost([typical])[0], response_shape(typical)
+            example_s, shape = interval_cost([typical])[0], _shape(typical)
             values = math.prod(shape)
             example_bytes = values * (4 if shape[0] == 1 else 1)  # features, or counts of spikes
             size = max(1, min(int(_SHARD_S / example_s), _SHARD_VALUES // values))
-            shared = self.fibres, self.seed, example_s, example_bytes, nodes_among(typical.anchors)
+            shared = self.fibres, self.seed, example_s, example_bytes, threshold_nodes(typical)
             heard = digest(sounds, place, lesson.rate_hz, _ear(lesson, self.fibres), shared)
+            written = repr((sounds.data, sounds.fixed, sounds.context["folder"], lesson.pathway))
             for labelled in self._batches(max(1, size // sounds.tokens)):
                 items = tuple(each.item for each in labelled) or (None,)
-                # Only within one protocol: another may have the same files in another place.
-                batch = id(sounds.context), heard, _named(items)
+                # With the places of the files, since an equal shard may name files that are gone.
+                batch = written, heard, _named(items)
                 for first in range(0, sounds.tokens, size):
                     tokens = range(first, min(first + size, sounds.tokens))
                     if (shard := _made.get((batch, tokens))) is None:
@@ -222,30 +226,31 @@ class TrainingNode(Node):
             return 0.1
         tokens = sum(sounds.tokens for sounds in self.lesson.sets)
         examples = tokens * (len(self.fold.training) if self.fold else 2)
-        shape = response_shape(self._typical(0))
+        shape = _shape(self._typical(0))
         with inside(*self.lesson.path):  # an observer refuses a training that is too large for it
             return self.lesson.observer.training_s(examples, shape, len(self._classes))
 
-    def compute(self, bench: Workbench) -> Arrays:
+    def compute(self, context: Context) -> Arrays:
         earlier = self.start
-        start = earlier.lesson.observer.tested(bench.result(earlier)) if earlier else None
+        start = earlier.lesson.observer.tested(context.result(earlier)) if earlier else None
         key = digest(self.content_key, "checkpoint")
         checkpoints = Checkpoints(
-            bench.cache.get("learned", key), lambda state: bench.cache.put("learned", key, state)
+            context.cache.get("learned", key),
+            lambda state: context.cache.put("learned", key, state),
         )
-        with closing(ExampleFile(self._classes, bench.cache.folder)) as examples:
+        with closing(ExampleFile(self._classes, context.cache.folder)) as examples:
             for shard, labelled in self._shards:
-                examples.add(bench.result(shard), *_labels_and_groups(shard, labelled))
+                examples.add(context.result(shard), *_labels_and_groups(shard, labelled))
             observer = self.lesson.observer.learner()
             memory = observer.train(examples, self.weights, start, checkpoints)
-        bench.cache.remove("learned", key)
+        context.cache.remove("learned", key)
         return {name: np.asarray(array) for name, array in memory.items()}
 
-    def tested(self, bench: Workbench, observer: TrainedObserver) -> Memory:
+    def tested(self, context: Context, observer: TrainedObserver) -> Memory:
         """The same object from task to task, so that an observer need not rebuild its model."""
         key = self.content_key, observer.content_key
         if (memory := _tested.get(key)) is None:
-            memory = observer.tested(bench.result(self))
+            memory = KeyedMemory(observer.tested(context.result(self)), digest(key))
             if _size_bytes(memory) <= _TESTED_BYTES:
                 _tested[key] = memory
         return memory

@@ -1,0 +1,36 @@
+"""The base class of central stages."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+from hearsim.base.component import Component
+from hearsim.base.seeds import Seed
+from hearsim.periphery.neurogram import Neurogram, Quantity
+
+
+class CentralStage(Component, family="central"):
+    """A step of processing between the ear and the observers: a response in, a response out."""
+
+    accepts: ClassVar[tuple[Quantity, ...] | None] = None
+    """The quantities that the stage can process; None for all."""
+    draws_noise: ClassVar[bool] = True
+    """Set this to False if `process` never uses its seed. Its result for a repeated response is
+    then computed only once."""
+    cpu_s_per_s: ClassVar[float] = 0.01
+    """About how many CPU seconds a second of response takes, for `hearsim plan`."""
+
+    @abstractmethod
+    def process(self, response: Neurogram, seed: Seed) -> Neurogram:
+        """The stage's output, usually made with `response.changed(counts=...)`.
+
+        Give `changed` all else that differs too: the `quantity`, `layers`, `cfs_hz` or `bin_ms`.
+        Draw random numbers only from `seed.generator()`.
+        """
+
+    def describe(self, blank: Neurogram) -> Neurogram:
+        """The form of the output for an input of this form, which holds only zeros.
+
+        This is called when a protocol is loaded, so that a mistake shows before any simulation.
+        A stage that is slow to start can override it to skip `process`.
+        """
+        return self.process(blank, Seed("describe"))

@@ -1,0 +1,1 @@
+"""Results that trials depend on, each computed once and cached."""

@@ -1,0 +1,100 @@
+"""Central stages in a protocol."""
+
+import numpy as np
+import pytest
+
+from hearsim import InputError
+from hearsim.protocol.protocol import load
+
+PLUGIN = """
+from typing import Literal
+from hearsim.central import CentralStage
+
+class Scale(CentralStage):
+    '''Multiplies the response.'''
+
+    kind: Literal["scale"] = "scale"
+    by: float = 2.0
+
+    def process(self, response, seed):
+        return response.changed(counts=self.by * response.counts, quantity="signed activity")
+"""
+
+
+def protocol(**sections):
+    track = {"kind": "constant", "values": [60], "trials": 2}
+    return {
+        "name": "central",
+        "stimulus": {"kind": "noise", "duration_ms": 20, "level_db_spl": "$level_db_spl"},
+        "periphery": {"kind": "gammatone", "channels": 4},
+        "observers": {"o": {"kind": "energy"}},
+        "procedure": {
+            "kind": "nafc",
+            "variable": "level_db_spl",
+            "reference": {"level_db_spl": 50},
+            "track": track,
+        },
+    } | sections
+
+
+@pytest.fixture
+def plugin(tmp_path):
+    (path := tmp_path / "scale.py").write_text(PLUGIN)
+    return path
+
+
+def evidence(results, column):
+    return {label: np.stack(own.evidence) for label, own in results.trials.groupby(column)}
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_stages_apply_in_turn_and_can_be_conditions_or_a_listeners_own(run, plugin, workers):
+    scale = {"kind": "scale"}
+    chains = {"none": [], "one": [scale], "two": [scale, scale | {"by": 3}]}
+    listeners = {"usual": {}, "own": {"central": scale | {"by": 5}}}
+    spec = protocol(conditions={"chain": chains}, central="$chain", listeners=listeners)
+    results = run(spec, plugin=plugin, workers=workers)
+    found = evidence(results, "chain") | evidence(results, "listener")
+    for name, gain in (("one", 2), ("two", 6), ("own", 5)):
+        np.testing.assert_allclose(found[name], gain**2 * found["none"], rtol=1e-5)
+
+
+def test_a_changed_stage_runs_again_and_the_methods_state_it(run):
+    first = run(protocol(central=[{"kind": "forward_masking"}]))
+    second = run(protocol(central=[{"kind": "forward_masking", "release_ms": 9}]), report=True)
+    assert second.new_trials == 2
+    assert (np.stack(second.trials.evidence) < np.stack(first.trials.evidence)).all()
+    assert "fell with one of 9 ms" in second.methods.text
+
+
+def test_a_trained_observer_learns_behind_the_stages(run, plugin):
+    observers = {"o": {"kind": "logistic", "training": {"tokens": 8}}}
+    spec = protocol(central=[{"kind": "scale", "by": -1}], observers=observers)
+    assert run(spec, plugin=plugin).trials.correct.all()
+
+
+def test_hamachers_detector_does_not_apply_its_stage_twice(run):
+    observers = {"o": {"kind": "softmax", "pairs": 1}}
+    implied = run(protocol(observers=observers)).trials
+    written = run(protocol(observers=observers, central=[{"kind": "forward_masking"}])).trials
+    np.testing.assert_array_equal(np.stack(written.evidence), np.stack(implied.evidence))
+
+
+@pytest.mark.parametrize(
+    ("sections", "message"),
+    [
+        ({"central": [{"kind": "forward_masks"}]}, "central.0.kind: .* 'forward_masking'"),
+        ({"central": "forward_masking"}, "central: expected a list of stages"),
+        (
+            {"central": [{"kind": "scale"}, {"kind": "forward_masking"}]},
+            "central.1.kind: forward_masking needs spikes or firing rates, but would get signed",
+        ),
+        (
+            {"central": [{"kind": "scale"}], "observers": {"o": {"kind": "rate_place"}}},
+            "observers.o.kind: rate_place needs spikes",
+        ),
+    ],
+)
+def test_a_mistake_is_named_before_any_simulation(plugin, sections, message):
+    with pytest.raises(InputError, match=message):
+        load(protocol(**sections), plugin=plugin)
