@@ -8,7 +8,7 @@ from clarity.enhancer.nalr import NALR
 from clarity.utils.audiogram import Audiogram
 
 from benchmarks.measure import cpu_s
-from hearsim.periphery.audiogram import STANDARD_AUDIOGRAMS
+from hearsim.periphery.audiograms.audiogram import STANDARD_AUDIOGRAMS
 from hearsim.stimuli import Compression, NalR, Noise
 from hearsim.stimuli.sound import Sound
 

@@ -11,13 +11,13 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import cpu_s
 from hearsim.base.seeds import Seed
-from hearsim.observers.bagged_trees import BaggedTrees
-from hearsim.observers.logistic import Logistic
-from hearsim.observers.svm import Svm
+from hearsim.observers.classifiers.bagged_trees import BaggedTrees
+from hearsim.observers.classifiers.logistic import Logistic
+from hearsim.observers.classifiers.svm import Svm
 from hearsim.observers.trained import Examples
 from hearsim.periphery import Neurogram
-from hearsim.periphery.aim import Aim
-from hearsim.periphery.mrcg import Mrcg
+from hearsim.periphery.features.aim import Aim
+from hearsim.periphery.features.mrcg import Mrcg
 from hearsim.stimuli.sound import Sound
 
 _SENTENCES = 12

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft, ndimage, signal
 
-from hearsim.periphery.kernels.filterbank import erb_hz
+from hearsim.periphery.gammatone.filterbank import erb_hz
 from hearsim.stimuli.sound import REFERENCE_PA
 
 

@@ -22,11 +22,12 @@ from numba.core.base import BaseContext
 
 from benchmarks.measure import cpu_s
 from benchmarks.nerve import SECONDS, noise
+from hearsim.base.simd import vectors as simd
+from hearsim.base.simd.lanes import LANES
+from hearsim.base.simd.vectors import fma, load, store
 from hearsim.periphery import Bruce2018
-from hearsim.periphery.grid import LANES
-from hearsim.periphery.kernels import bruce, cochlea, sector, simd
-from hearsim.periphery.kernels.power_law import adapt
-from hearsim.periphery.kernels.simd import fma, load, store
+from hearsim.periphery.nerve.kernels import bruce, cochlea, sector
+from hearsim.periphery.nerve.kernels.power_law import adapt
 
 _STAGES = {
     "Middle ear": (cochlea, "transmit"),

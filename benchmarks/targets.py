@@ -24,7 +24,7 @@ from hearsim.protocol.protocol import load
 from hearsim.study.bundled import bundled
 
 _BEFORE_TRIALS = """
-import hearsim.study.running
+import hearsim.study.run.command
 from hearsim.study.experiment import Experiment, checked
 experiment = Experiment(checked({!r}, None, (), ()), {!r})
 experiment.header(), experiment.cells(), experiment.series()

@@ -10,14 +10,14 @@ if TYPE_CHECKING:
     from hearsim.base.seeds import Seed
     from hearsim.central.pathway import Pathway
     from hearsim.periphery.listener import Listener
+    from hearsim.procedures.models.virtual_listener import VirtualListener
     from hearsim.procedures.session import Session
-    from hearsim.procedures.virtual_listener import VirtualListener
     from hearsim.stimuli.sound import Sound
     from hearsim.store.queries import sql
-    from hearsim.study.battery import battery
-    from hearsim.study.fitting import fit
+    from hearsim.study.battery.command import battery
+    from hearsim.study.fit.command import fit
     from hearsim.study.results import Results
-    from hearsim.study.running import run
+    from hearsim.study.run.command import run
 
 __version__ = "0.1.0"
 __all__ = [
@@ -52,10 +52,10 @@ _HOMES = {
     "Seed": "hearsim.base.seeds",
     "Session": "hearsim.procedures.session",
     "Sound": "hearsim.stimuli.sound",
-    "VirtualListener": "hearsim.procedures.virtual_listener",
-    "battery": "hearsim.study.battery",
-    "fit": "hearsim.study.fitting",
-    "run": "hearsim.study.running",
+    "VirtualListener": "hearsim.procedures.models.virtual_listener",
+    "battery": "hearsim.study.battery.command",
+    "fit": "hearsim.study.fit.command",
+    "run": "hearsim.study.run.command",
     "sql": "hearsim.store.queries",
 }
 

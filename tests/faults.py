@@ -80,7 +80,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job wou
 from hearsim.cli import main
 from hearsim.engine import graph
 from hearsim.engine.scheduling import dispatch
-from hearsim.study import simulating
+from hearsim.study.run import simulating
 simulating.SAVE_EVERY_S = 0
 graph.TASK_S = dispatch.LONGEST_BATCH_S = 1e-9
 {}
@@ -115,11 +115,11 @@ class Lab:
 
     def two_pupils(self):
         """At two levels, so that the trials of one need not wait for the other."""
-        lessons = [{"pupil": "slow", "db": 50}, {"pupil": "quick", "db": 60}]
+        plans = [{"pupil": "slow", "db": 50}, {"pupil": "quick", "db": 60}]
         stimulus = small()["stimulus"]
-        stimulus["carrier"]["level_db_spl"] = "$lesson.db"
-        observers = {"pupil": self.observer("pupil", name="$lesson.pupil")}
-        self.protocol(conditions={"lesson": lessons}, stimulus=stimulus, observers=observers)
+        stimulus["carrier"]["level_db_spl"] = "$plan.db"
+        observers = {"pupil": self.observer("pupil", name="$plan.pupil")}
+        self.protocol(conditions={"plan": plans}, stimulus=stimulus, observers=observers)
 
     def run(self, **options):
         defaults = {"db": self.db, "plugin": self.plugin, "progress": False, "report": False}

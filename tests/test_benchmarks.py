@@ -1,7 +1,7 @@
 """The sweep is not timed here, but it must have a row for every kind, and its rows must run."""
 
 from benchmarks import sweep
-from hearsim.protocol.reference import topics
+from hearsim.study.reference import topics
 
 TIMED_WITHIN_OTHERS = {"section", "stimulus", "layer", "network"}
 

@@ -12,17 +12,17 @@ import pytest
 import soundfile
 
 from hearsim.analysis import Analysis, ThresholdRule
-from hearsim.analysis.measure import Measure
+from hearsim.analysis.measure.measure import Measure
 from hearsim.cli import _parser
-from hearsim.engine.job_queue import JobQueue
+from hearsim.engine.executors.job_queue import JobQueue
 from hearsim.observers import Observer
 from hearsim.observers.cnn_networks import Network
 from hearsim.periphery import Periphery
 from hearsim.periphery.listener import Listener
 from hearsim.procedures import Procedure
-from hearsim.protocol.document import Document
-from hearsim.protocol.outline import Outline
 from hearsim.protocol.protocol import load
+from hearsim.protocol.reading.document import Document
+from hearsim.protocol.reading.outline import Outline
 from hearsim.stimuli import Stimulus
 from tests.examples import ROOT, write
 from tests.test_docs import ALL_PAGES, PAGES, blocks

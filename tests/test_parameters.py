@@ -13,11 +13,12 @@ from hearsim import Listener
 from hearsim.base.component import Component
 from hearsim.base.hashing import digest_bytes
 from hearsim.base.seeds import Seed
-from hearsim.observers import Cnn, general_weights
+from hearsim.observers import Cnn
+from hearsim.observers.general import weights as general_weights
 from hearsim.observers.trained import TrainedObserver
 from hearsim.periphery import Periphery
 from hearsim.stimuli import Stimulus
-from hearsim.stimuli.labelled import LabelledCorpus
+from hearsim.stimuli.corpora.labelled import LabelledCorpus
 from tests.observers.test_classifiers import Listed
 from tests.parameter_examples import (
     CLASSIFICATION,

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from hearsim.protocol.document import Document
 from hearsim.protocol.protocol import load
+from hearsim.protocol.reading.document import Document
 from tests.examples import ROOT
 from tools.pin_trials import PINNED, fingerprint
 

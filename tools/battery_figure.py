@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from hearsim.report.gallery import Gallery
+from hearsim.report.figures.gallery import Gallery
 from hearsim.store.database import Database
-from hearsim.study.gathering import gather, run_named
+from hearsim.study.run.report_data import gather, run_named
 
 PICTURE = Path(__file__).parents[1] / "docs" / "figures" / "battery.png"
 

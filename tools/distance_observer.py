@@ -7,7 +7,7 @@ import numpy as np
 
 from hearsim.base.seeds import Seed
 from hearsim.observers import General, Memory
-from hearsim.observers.general_maps import stacked
+from hearsim.observers.general.maps import stacked
 from hearsim.observers.observer import Practice
 from hearsim.periphery import Neurogram
 

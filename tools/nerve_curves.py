@@ -5,8 +5,8 @@ import numpy as np
 from hearsim.base.units import FloatArray
 from hearsim.periphery import Listener
 from hearsim.periphery.grid import RATE_HZ
-from hearsim.periphery.nerve import Nerve
-from hearsim.periphery.tone_threshold import probe_tone
+from hearsim.periphery.nerve.nerve import Nerve
+from hearsim.periphery.nerve.tone_threshold import probe_tone
 from hearsim.stimuli.sound import Sound, rms_pa
 
 LEAD_MS = 700

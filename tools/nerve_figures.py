@@ -12,7 +12,7 @@ from hearsim.base.units import FloatArray
 from hearsim.periphery import Bruce2018, Listener, Zilany2014
 from hearsim.periphery.grid import RATE_HZ
 from hearsim.periphery.listener import FIBRE_TYPES
-from hearsim.periphery.nerve import Nerve
+from hearsim.periphery.nerve.nerve import Nerve
 from hearsim.stimuli.sound import Sound
 from replications.common import ROOT, Bench
 from tools.nerve_curves import final_rate_hz, rate_threshold_db_spl, rates_in_noise_hz, tone

@@ -18,10 +18,10 @@ from scipy.optimize import brentq
 
 from hearsim.analysis import ThresholdRule, Trials
 from hearsim.analysis.rule import Record
-from hearsim.procedures.detection import Detection
 from hearsim.procedures.procedure import Procedure
-from hearsim.procedures.staircase import Staircase
+from hearsim.procedures.tasks.detection import Detection
 from hearsim.procedures.track import TrackEnd
+from hearsim.procedures.tracks.staircase import Staircase
 
 TASKS: dict[str, dict[str, Any]] = {
     "2afc": {"kind": "nafc"},
@@ -117,7 +117,7 @@ class Design:
 
         for series in track.series():
             if isinstance(track, Staircase):
-                tracker, limit = track.tracker(procedure.terrain()), len(rows) + series.trials
+                tracker, limit = track.tracker(procedure.task_info()), len(rows) + series.trials
                 while not tracker.stopped and len(rows) < limit:
                     if (correct := trial(series.track, tracker.value)) is not None:
                         tracker.update(correct)

@@ -15,10 +15,11 @@ from typing import get_args
 
 import numpy as np
 
+from hearsim.base.simd.lanes import LANES
 from hearsim.base.units import MAX_LEVEL_DB_SPL, FloatArray
 from hearsim.periphery import Bruce2018, Listener, Zilany2014
-from hearsim.periphery.grid import LANES, RATE_HZ
-from hearsim.periphery.hair_cell_loss import (
+from hearsim.periphery.grid import RATE_HZ
+from hearsim.periphery.nerve.hair_cell_loss import (
     CFS_HZ,
     FOLDER,
     IHC_DAMAGE,
@@ -26,10 +27,10 @@ from hearsim.periphery.hair_cell_loss import (
     TUNING_DAMAGE,
     health,
 )
-from hearsim.periphery.kernels.sector import Sector
-from hearsim.periphery.nerve import Nerve
-from hearsim.periphery.places import Place, Tuning, latency_samples
-from hearsim.periphery.tone_threshold import TONE_MS, probe_tone
+from hearsim.periphery.nerve.kernels.sector import Sector
+from hearsim.periphery.nerve.nerve import Nerve
+from hearsim.periphery.nerve.places import Place, Tuning, latency_samples
+from hearsim.periphery.nerve.tone_threshold import TONE_MS, probe_tone
 from hearsim.stimuli import Tone
 
 _FIBRES, _CRITERION_HZ, _STEP_DB = 512, 10, 2.5

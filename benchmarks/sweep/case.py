@@ -20,8 +20,18 @@ from benchmarks.measure import cpu_s, steady_cpu_s
 
 FILE_RATE_HZ, FULL_SCALE_DB_SPL = 48_000, 130
 _STARTED = [
-    *("benchmarks.sweep.case", "hearsim.cli", "hearsim.study.running", "hearsim.study.keepsakes"),
-    *("hearsim.report.page", "hearsim.periphery.kernels.sector", "scipy.signal", "sklearn.svm"),
+    *(
+        "benchmarks.sweep.case",
+        "hearsim.cli",
+        "hearsim.study.run.command",
+        "hearsim.study.run.report_inputs",
+    ),
+    *(
+        "hearsim.report.page",
+        "hearsim.periphery.nerve.kernels.sector",
+        "scipy.signal",
+        "sklearn.svm",
+    ),
 ]
 Protocol = dict[str, Any]
 

@@ -21,9 +21,10 @@ from benchmarks.sweep.case import (
     timing,
 )
 from hearsim import Listener, Sound
-from hearsim.analysis.measure import Ear, Measure
-from hearsim.periphery import Bruce2018, Gammatone, tone_threshold
+from hearsim.analysis.measure.measure import Ear, Measure
+from hearsim.periphery import Bruce2018, Gammatone
 from hearsim.periphery.grid import RATE_HZ
+from hearsim.periphery.nerve import tone_threshold
 from hearsim.periphery.periphery import Periphery
 
 _FIBRES_A_CHANNEL = 16

@@ -21,7 +21,7 @@ from benchmarks.sweep.case import (
 )
 from hearsim import Sound
 from hearsim.base.seeds import Seed
-from hearsim.observers.general import LONGEST_MS
+from hearsim.observers.general.observer import LONGEST_MS
 from hearsim.observers.observer import Observer
 from hearsim.observers.trained import Examples
 from hearsim.periphery import Neurogram

@@ -29,8 +29,8 @@ from hearsim.analysis import Analysis, ThresholdRule, Trials
 from hearsim.protocol.protocol import load
 from hearsim.store.database import Database
 from hearsim.store.reads import trials_by_cell
-from hearsim.study.concluding import cell_trials
 from hearsim.study.reporting import report
+from hearsim.study.run.finalise import cell_trials
 
 QUERY = "SELECT observer, level_db, avg(correct::int) FROM speed.trials GROUP BY ALL"
 _LEVELS_DB = [22, 26, 30, 34, 38]

@@ -1,26 +1,26 @@
 """From trials to thresholds, and from thresholds to statistics."""
 
 from hearsim.analysis.analysis import Analysis
-from hearsim.analysis.compare import Compare, compare_with_human
-from hearsim.analysis.confusions import (
+from hearsim.analysis.compare.compare import Compare, compare_with_human
+from hearsim.analysis.measure.measure import Ear, SoundMeasure
+from hearsim.analysis.measure.nsim import Nsim, nsim
+from hearsim.analysis.rule import Threshold, ThresholdRule, Trials
+from hearsim.analysis.statistics.anova import Anova, anova
+from hearsim.analysis.statistics.confusions import (
     Confusions,
     confusion_matrix,
     confusion_rmse,
     transmitted_information,
 )
-from hearsim.analysis.d_prime import DPrime
-from hearsim.analysis.lindahl import DecisionVariable, FixedCriterion, IdealCriterion
-from hearsim.analysis.measure import Ear, SoundMeasure
-from hearsim.analysis.nsim_index import Nsim, nsim
-from hearsim.analysis.pairwise import PostHoc, post_hoc
-from hearsim.analysis.psychometric import Psychometric
-from hearsim.analysis.regression import LogisticRegression, logistic_regression
-from hearsim.analysis.reversals import Reversals
-from hearsim.analysis.rule import Threshold, ThresholdRule, Trials
-from hearsim.analysis.shifts import ThresholdShift, threshold_shift
-from hearsim.analysis.signal_detection import detection_table
+from hearsim.analysis.statistics.post_hoc import PostHoc, post_hoc
+from hearsim.analysis.statistics.regression import LogisticRegression, logistic_regression
+from hearsim.analysis.statistics.shifts import ThresholdShift, threshold_shift
 from hearsim.analysis.stmi_index import Stmi, stmi
-from hearsim.analysis.variance import Anova, anova
+from hearsim.analysis.thresholds.d_prime import DPrime
+from hearsim.analysis.thresholds.lindahl import DecisionVariable, FixedCriterion, IdealCriterion
+from hearsim.analysis.thresholds.psychometric import Psychometric
+from hearsim.analysis.thresholds.reversals import Reversals
+from hearsim.analysis.thresholds.signal_detection import detection_table
 
 __all__ = [
     "Analysis",

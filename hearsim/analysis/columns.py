@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hearsim.base.errors import InputError, suggest
-from hearsim.base.table_cells import matching
+from hearsim.base.tables.cells import matching
 from hearsim.base.units import FloatArray, IntArray
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from hearsim.base.component import Component
 from hearsim.base.units import FloatArray, IntArray
-from hearsim.procedures.detection import Detection
 from hearsim.procedures.procedure import Procedure
 from hearsim.procedures.session import Session
+from hearsim.procedures.tasks.detection import Detection
 from hearsim.procedures.track import TrackEnd
 
 Status = Literal[

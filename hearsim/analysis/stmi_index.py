@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from hearsim.analysis.measure import Ear, Reference
-from hearsim.analysis.nsim_stmi import Framing, PictureMeasure, checked_pictures
-from hearsim.analysis.stmi_cortex import RATES_HZ, SCALES_PER_OCTAVE, cortex
+from hearsim.analysis.measure.cortex import RATES_HZ, SCALES_PER_OCTAVE, cortex
+from hearsim.analysis.measure.frames import Framing, PictureMeasure, checked_pictures
+from hearsim.analysis.measure.measure import Ear, Reference
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.methods import Citation, MethodsContext
 from hearsim.base.seeds import Seed

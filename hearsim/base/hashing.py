@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
-from hearsim.base.code_keys import code_key as code_key
+from hearsim.base.code.keys import code_key as code_key
 
 
 def digest(*parts: Any) -> str:

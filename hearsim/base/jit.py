@@ -11,7 +11,7 @@ from uuid import uuid4
 import numba
 from numba.core.caching import FunctionCache
 
-from hearsim.base.code_keys import code_key
+from hearsim.base.code.keys import code_key
 from hearsim.base.hashing import digest, digest_bytes
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -18,7 +18,7 @@ def plugin_failure(error: Exception) -> PluginFailed | None:
         kind.__module__ for family in Component.families.values() for kind in family.kinds.values()
     }
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        module, code = frame.f_globals.get("__name__"), frame.f_code
+        module, code = frame.f_globals.get("__name__", ""), frame.f_code
         if module in homes and not module.startswith("hearsim."):
             place = f"{code.co_filename}:{line}, in {code.co_qualname}"
             return PluginFailed(f"{type(error).__name__}: {error} (in the plugin {place})")

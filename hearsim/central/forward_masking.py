@@ -10,8 +10,8 @@ from hearsim.base.methods import Citation, MethodsContext, amount
 from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray, Positive
 from hearsim.central.stage import CentralStage
+from hearsim.periphery.nerve.places import APEX_HZ, MM_PER_DECADE
 from hearsim.periphery.neurogram import FIRING, Neurogram, checked_firing
-from hearsim.periphery.places import APEX_HZ, MM_PER_DECADE
 
 HAMACHER = Citation(
     "Hamacher, V.",

@@ -12,7 +12,7 @@ def _battery(arguments: Arguments) -> None:
         for name, path in battery_tasks().items():
             print(f"{name:<13}{summary(path).removeprefix('Battery: ')}")
         return
-    from hearsim.study.battery import battery
+    from hearsim.study.battery.command import battery
 
     try:
         print(battery(**options))

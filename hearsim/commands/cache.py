@@ -7,7 +7,7 @@ from hearsim.commands.options import Arguments, Commands, add
 
 
 def _cache(arguments: Arguments) -> None:
-    from hearsim.engine.cache import SHELVES, Cache
+    from hearsim.engine.cache.cache import SHELVES, Cache
 
     cache = Cache.at(arguments.cache)
     for shelf in arguments.shelf:

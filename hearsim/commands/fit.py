@@ -4,8 +4,8 @@ from hearsim.commands.options import PROTOCOL, Arguments, Commands, add, keyword
 
 
 def _fit(arguments: Arguments) -> None:
-    from hearsim.study.fit_results import fit_summary
-    from hearsim.study.fitting import fit
+    from hearsim.study.fit.command import fit
+    from hearsim.study.fit.results import fit_summary
 
     options = keywords(arguments)
     print(fit_summary(fit(**options), options))

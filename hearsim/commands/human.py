@@ -36,7 +36,7 @@ def _import(arguments: Arguments) -> None:
     from pathlib import Path
 
     from hearsim.base.errors import InputError
-    from hearsim.protocol.document import Document
+    from hearsim.protocol.reading.document import Document
     from hearsim.study.human import import_human
 
     given = {name: value for name, value in keywords(arguments).items() if value is not None}

@@ -6,7 +6,7 @@ from hearsim.commands.options import PROTOCOL, Arguments, Commands, add, keyword
 
 def _run(arguments: Arguments) -> None:
     from hearsim.study.printing import run_summary
-    from hearsim.study.running import run
+    from hearsim.study.run.command import run
 
     try:
         print(run_summary(run(**keywords(arguments))))

@@ -4,7 +4,7 @@ from hearsim.commands.options import PROTOCOL, Arguments, Commands, add, keyword
 
 
 def _weights(arguments: Arguments) -> None:
-    from hearsim.study.trainings import export_weights
+    from hearsim.study.run.trainings import export_weights
 
     for path, cells in export_weights(**keywords(arguments)).items():
         print(f"{path}: {cells}")

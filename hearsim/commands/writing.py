@@ -14,7 +14,8 @@ def _new(arguments: Arguments) -> None:
 
 
 def _describe(arguments: Arguments) -> None:
-    from hearsim.protocol import plugins, reference
+    from hearsim.protocol.reading import plugins
+    from hearsim.study import reference
 
     plugins.Plugins.load(arguments.plugin)
     if arguments.markdown:
@@ -26,7 +27,8 @@ def _describe(arguments: Arguments) -> None:
 def _schema(arguments: Arguments) -> None:
     import json
 
-    from hearsim.protocol import plugins, reference
+    from hearsim.protocol.reading import plugins
+    from hearsim.study import reference
 
     plugins.Plugins.load(arguments.plugin)
     print(json.dumps(reference.json_schema(), indent=1))

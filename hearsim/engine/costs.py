@@ -9,8 +9,8 @@ from cachetools import LRUCache, cached
 from hearsim.base.seeds import Seed
 from hearsim.observers.observer import ListeningObserver
 from hearsim.periphery.periphery import Cost
-from hearsim.procedures.models import ModelGroup
-from hearsim.procedures.setup import Setup
+from hearsim.procedures.models.group import ModelGroup
+from hearsim.procedures.models.setup import Setup
 from hearsim.stimuli.stimulus import Stimulus
 
 _RENDER_S_PER_SAMPLE = 4e-8

@@ -11,7 +11,7 @@ from hearsim.engine.nodes.measures import Measurement
 from hearsim.engine.nodes.node import Context, Node, uncached
 from hearsim.engine.trials import Block, CellSeries
 from hearsim.periphery.periphery import Cost
-from hearsim.procedures.models import ModelGroup
+from hearsim.procedures.models.group import ModelGroup
 from hearsim.procedures.session import make_trial
 from hearsim.procedures.track import AdaptiveTrack
 from hearsim.protocol.protocol import Protocol

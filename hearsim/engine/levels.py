@@ -6,16 +6,16 @@ from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
-from hearsim.analysis.measure import Ear
+from hearsim.analysis.measure.measure import Ear
 from hearsim.base.errors import InputError, Mistakes, inside
 from hearsim.base.hashing import code_key
 from hearsim.base.seeds import Seed
 from hearsim.base.units import OFF
 from hearsim.engine.nodes.node import Context, Node
 from hearsim.engine.nodes.thresholds import StimulusThreshold, ToneThreshold
-from hearsim.procedures.setup import Setup
-from hearsim.protocol.mistakes import collecting
-from hearsim.protocol.sensation import SensationPart, sensation_parts, standard_part
+from hearsim.procedures.models.setup import Setup
+from hearsim.protocol.cells.sensation import SensationPart, sensation_parts, standard_part
+from hearsim.protocol.reading.errors import collecting
 from hearsim.stimuli.stimulus import Stimulus
 
 _WHY_NO_THRESHOLD = {

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from hearsim.analysis.measure import MEASURED_BIN_MS
+from hearsim.analysis.measure.measure import MEASURED_BIN_MS
 from hearsim.central.pathway import Pathway
 from hearsim.engine.costs import interval_cost
 from hearsim.engine.graph import Graph
@@ -14,10 +14,10 @@ from hearsim.engine.levels import playable
 from hearsim.engine.nodes.measures import Score
 from hearsim.engine.nodes.node import Context
 from hearsim.periphery.neurogram import Neurogram
-from hearsim.procedures.models import ModelGroup
+from hearsim.procedures.models.group import ModelGroup
+from hearsim.procedures.models.setup import Setup
 from hearsim.procedures.session import make_trial
-from hearsim.procedures.setup import Setup
-from hearsim.protocol.cell import Cell
+from hearsim.protocol.cells.cell import Cell
 from hearsim.protocol.protocol import Protocol
 from hearsim.stimuli.sound import Sound
 

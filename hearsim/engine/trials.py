@@ -15,11 +15,11 @@ from hearsim.engine.levels import level_code, playable, threshold_nodes
 from hearsim.engine.nodes.node import Context, Node
 from hearsim.engine.nodes.practice import CriterionNode, memory_from, memory_node
 from hearsim.engine.nodes.training import TrainingNode
-from hearsim.procedures.models import ModelGroup, run_sessions
+from hearsim.procedures.models.group import ModelGroup, run_sessions
 from hearsim.procedures.outcome import SeriesOutcome
 from hearsim.procedures.session import Session
 from hearsim.procedures.track import Series
-from hearsim.protocol.cell import Cell, Design
+from hearsim.protocol.cells.cell import Cell, Design
 
 
 class CellSeries(NamedTuple):

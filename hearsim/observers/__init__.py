@@ -1,13 +1,17 @@
 """From the response of the ear to evidence."""
 
-from hearsim.observers.bagged_trees import BaggedTrees
-from hearsim.observers.cnn import Cnn
+from hearsim.observers.classifiers.bagged_trees import BaggedTrees
+from hearsim.observers.classifiers.logistic import Logistic
+from hearsim.observers.classifiers.svm import Svm
+from hearsim.observers.cnn.observer import Cnn
 from hearsim.observers.cnn_networks import Network
-from hearsim.observers.energy import Energy
-from hearsim.observers.general import General
-from hearsim.observers.hamacher import Hamacher
-from hearsim.observers.logistic import Logistic
-from hearsim.observers.neurometric import Neurometric
+from hearsim.observers.detectors.energy import Energy
+from hearsim.observers.detectors.hamacher import Hamacher
+from hearsim.observers.detectors.neurometric import Neurometric
+from hearsim.observers.detectors.poisson import AllInformation, RatePlace
+from hearsim.observers.detectors.softmax import Softmax
+from hearsim.observers.detectors.template import Template
+from hearsim.observers.general.observer import General
 from hearsim.observers.observer import (
     InformedObserver,
     ListeningObserver,
@@ -16,11 +20,7 @@ from hearsim.observers.observer import (
     Practice,
     ScoringObserver,
 )
-from hearsim.observers.poisson import AllInformation, RatePlace
 from hearsim.observers.simulated import Simulated
-from hearsim.observers.softmax import Softmax
-from hearsim.observers.svm import Svm
-from hearsim.observers.template import Template
 from hearsim.observers.trained import Checkpoints, Examples, TrainedObserver
 
 __all__ = [

@@ -10,7 +10,7 @@ from pydantic import Field
 from hearsim.base.component import Component
 from hearsim.base.methods import Citation, MethodsContext, amounts, listed
 from hearsim.base.units import Count, Flag, Positive
-from hearsim.observers.cnn_layers import (
+from hearsim.observers.cnn.layers import (
     Convolution,
     Dense,
     Layer,
@@ -19,7 +19,7 @@ from hearsim.observers.cnn_layers import (
     Shape,
     Size,
 )
-from hearsim.observers.neurometric import LINDAHL
+from hearsim.observers.detectors.neurometric import LINDAHL
 
 if TYPE_CHECKING:
     from torch import nn
@@ -89,7 +89,7 @@ class LayeredNetwork(Network):
         return placed
 
     def module(self, shape: Shape) -> "nn.Module":
-        from hearsim.observers.cnn_modules import stacked
+        from hearsim.observers.cnn.modules import stacked
 
         modules = [(layer.kind, layer.module(given)) for layer, given in self._placed(shape)]
         return stacked(modules, self.starts_as)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hearsim.base.units import FloatArray
-from hearsim.periphery.audiogram import Audiogram
+from hearsim.periphery.audiograms.audiogram import Audiogram
 from hearsim.periphery.grid import RATE_HZ
 from hearsim.stimuli.minimum_phase import impulse_response
 

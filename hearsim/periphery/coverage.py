@@ -9,12 +9,12 @@ from cachetools import LRUCache, cached
 
 from hearsim.base.errors import ParameterError
 from hearsim.base.units import FloatArray
-from hearsim.periphery.cochlea_package import Cochlea
-from hearsim.periphery.features import FeatureEar
-from hearsim.periphery.gammatone import Gammatone
-from hearsim.periphery.implant import Implant
-from hearsim.periphery.layout import HIGHEST_HZ, LOWEST_HZ
-from hearsim.periphery.nerve import Nerve
+from hearsim.periphery.channels import HIGHEST_HZ, LOWEST_HZ
+from hearsim.periphery.features.features import FeatureEar
+from hearsim.periphery.gammatone.gammatone import Gammatone
+from hearsim.periphery.implant.implant import Implant
+from hearsim.periphery.nerve.cochlea_package import Cochlea
+from hearsim.periphery.nerve.nerve import Nerve
 from hearsim.periphery.periphery import Periphery
 from hearsim.stimuli.cue import Band
 

@@ -11,8 +11,6 @@ STEP = 10
 BLOCK = 10_000
 """Samples that pass through all stages at a time. Part of the model: it decides rounding."""
 BLOCK_STEPS = BLOCK // STEP
-LANES = 16
-"""Channels or fibres that a kernel advances together."""
 
 
 def samples_per_bin(bin_ms: float) -> int:

@@ -36,10 +36,10 @@ from hearsim.base.methods import (
     sentences,
 )
 from hearsim.base.units import FloatArray, Fraction, NonNegative, Number, Positive
-from hearsim.periphery.audiogram import NO_LOSS, STANDARD_AUDIOGRAMS, Audiogram
-from hearsim.periphery.audiogram_files import AudiogramFile
-from hearsim.stimuli.aid import Aid, HearingLevels
-from hearsim.stimuli.aid_threshold import input_threshold_db_spl
+from hearsim.periphery.audiograms.audiogram import NO_LOSS, STANDARD_AUDIOGRAMS, Audiogram
+from hearsim.periphery.audiograms.files import AudiogramFile
+from hearsim.stimuli.aids.aid import Aid, HearingLevels
+from hearsim.stimuli.aids.threshold import input_threshold_db_spl
 from hearsim.stimuli.sound import Sound
 
 _BISGAARD = Citation(

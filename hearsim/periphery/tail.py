@@ -15,7 +15,7 @@ from hearsim.base.errors import InputError
 from hearsim.base.seeds import Seed
 from hearsim.periphery.listener import Listener
 from hearsim.periphery.neurogram import Neurogram
-from hearsim.stimuli.aid import Aid, Amplifier
+from hearsim.stimuli.aids.aid import Aid, Amplifier
 from hearsim.stimuli.sound import Sound, rms_pa, samples_in
 from hearsim.stimuli.stimulus import Stimulus
 

@@ -1,18 +1,18 @@
 """From evidence to answers, and from answers to the next trial."""
 
-from hearsim.procedures.classification import Classification
-from hearsim.procedures.constant import Constant
-from hearsim.procedures.nafc import Nafc
-from hearsim.procedures.odd_one_out import OddOneOut
+from hearsim.procedures.models.virtual_listener import VirtualListener
 from hearsim.procedures.outcome import Answer
 from hearsim.procedures.procedure import Layout, Procedure
-from hearsim.procedures.quest_plus import QuestPlus
-from hearsim.procedures.same_different import SameDifferent
 from hearsim.procedures.session import Session, Trial
-from hearsim.procedures.staircase import Staircase
-from hearsim.procedures.track import AdaptiveTrack, Series, Terrain, Track, TrackEnd, Tracker
-from hearsim.procedures.virtual_listener import VirtualListener
-from hearsim.procedures.yes_no import YesNo
+from hearsim.procedures.tasks.classification import Classification
+from hearsim.procedures.tasks.nafc import Nafc
+from hearsim.procedures.tasks.odd_one_out import OddOneOut
+from hearsim.procedures.tasks.same_different import SameDifferent
+from hearsim.procedures.tasks.yes_no import YesNo
+from hearsim.procedures.track import AdaptiveTrack, Series, TaskInfo, Track, TrackEnd, Tracker
+from hearsim.procedures.tracks.constant import Constant
+from hearsim.procedures.tracks.quest_plus import QuestPlus
+from hearsim.procedures.tracks.staircase import Staircase
 
 __all__ = [
     "AdaptiveTrack",
@@ -28,7 +28,7 @@ __all__ = [
     "Series",
     "Session",
     "Staircase",
-    "Terrain",
+    "TaskInfo",
     "Track",
     "TrackEnd",
     "Tracker",

@@ -19,8 +19,8 @@ from hearsim.base.units import OFF, FloatArray, IntArray
 from hearsim.observers.observer import ListeningObserver, Memory, Observer
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.procedures.outcome import Answer
-from hearsim.procedures.track import AdaptiveTrack, Direction, Terrain, Track
-from hearsim.stimuli.corpus import Item
+from hearsim.procedures.track import AdaptiveTrack, Direction, TaskInfo, Track
+from hearsim.stimuli.corpora.corpus import Item
 
 
 class Layout(NamedTuple):
@@ -216,10 +216,10 @@ class Procedure(Component, family="procedure"):
             raise self._needs_direction()
         return value
 
-    def terrain(self) -> Terrain:
+    def task_info(self) -> TaskInfo:
         if self.direction is None:
             raise self._needs_direction()
-        return Terrain(self.variable or "", self.direction, self.reference_value, self.guess_rate)
+        return TaskInfo(self.variable or "", self.direction, self.reference_value, self.guess_rate)
 
     def _needs_direction(self) -> ParameterError:
         return ParameterError(
@@ -238,8 +238,8 @@ class Procedure(Component, family="procedure"):
     def trial_key(self) -> str:
         """A key of all that decides a trial, given its stimuli and its place in a series."""
         track = {k: v for k, v in self.track if k not in self.track.layout_keys}
-        terrain = self.terrain() if isinstance(self.track, AdaptiveTrack) else None
-        return digest(self.answer_key, code_key(type(self.track).__module__), track, terrain)
+        task = self.task_info() if isinstance(self.track, AdaptiveTrack) else None
+        return digest(self.answer_key, code_key(type(self.track).__module__), track, task)
 
     @model_validator(mode="after")
     def _check_track(self) -> Self:
@@ -248,9 +248,9 @@ class Procedure(Component, family="procedure"):
         if self.variable is not None and not self.track.known_values():
             raise ParameterError("track", f"needs `values` for {self.variable}")
         if isinstance(self.track, AdaptiveTrack):
-            terrain = self.terrain()
+            task = self.task_info()
             with inside("track"):
-                self.track.tracker(terrain)
+                self.track.tracker(task)
         return self
 
     def methods_additions(self, context: MethodsContext) -> list[str]:

@@ -125,7 +125,7 @@ class Session:
             self._numbers = iter(range(series.trials) if self._only is None else self._only)
             self._tracker: Tracker | None = None
             if isinstance(track, AdaptiveTrack):
-                self._tracker = track.tracker(self.procedure.terrain())
+                self._tracker = track.tracker(self.procedure.task_info())
             if (number := next(self._numbers, None)) is not None:
                 self.next_number = number
                 return

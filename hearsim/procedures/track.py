@@ -19,7 +19,7 @@ class Series(NamedTuple):
     """How many, or at most how many."""
 
 
-class Terrain(NamedTuple):
+class TaskInfo(NamedTuple):
     """What an adaptive track knows of the task."""
 
     variable: str
@@ -88,5 +88,5 @@ class AdaptiveTrack(Track):
         """About how long a track is, for estimates of time."""
 
     @abstractmethod
-    def tracker(self, terrain: Terrain) -> Tracker:
+    def tracker(self, task: TaskInfo) -> Tracker:
         """A new track at its start. Raises a ParameterError if it cannot work on this task."""

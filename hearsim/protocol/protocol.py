@@ -7,33 +7,33 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from hearsim.analysis import Analysis, ThresholdRule
-from hearsim.analysis.signal_detection import DETECTION_COLUMNS
+from hearsim.analysis.thresholds.signal_detection import DETECTION_COLUMNS
 from hearsim.base.component import Component
 from hearsim.base.errors import InputError, Mistakes, ParameterError, inside
 from hearsim.base.result_columns import RESERVED_COLUMNS
 from hearsim.observers.observer import ListeningObserver
-from hearsim.procedures.detection import Detection
-from hearsim.procedures.setup import Setup
-from hearsim.protocol.analyses import check_analyses, check_view_names
-from hearsim.protocol.builder import Builder
-from hearsim.protocol.cell import Cell, Design, described
-from hearsim.protocol.conditions import Scalar
-from hearsim.protocol.coverage import check_trials
-from hearsim.protocol.crossing import cross
-from hearsim.protocol.document import Document
-from hearsim.protocol.fit import Fit, read_fit
-from hearsim.protocol.mistakes import collecting, mistakes_in
-from hearsim.protocol.outline import Outline, sql_name
-from hearsim.protocol.overrides import Overrides, apply_overrides, apply_preset
-from hearsim.protocol.overruled import check_levels_count
-from hearsim.protocol.plugins import PluginFiles, Plugins
-from hearsim.protocol.probing import Probe, probes
-from hearsim.protocol.roster import Roster
-from hearsim.protocol.scope import Scope
-from hearsim.protocol.sensation import sensation_parts
-from hearsim.protocol.subjects import check_classes, check_subjects
-from hearsim.protocol.teaching import CheckedSets, Teacher, check_trainable
-from hearsim.stimuli.item import playing, plays_item
+from hearsim.procedures.models.setup import Setup
+from hearsim.procedures.tasks.detection import Detection
+from hearsim.protocol.cells.builder import Builder
+from hearsim.protocol.cells.cell import Cell, Design, described
+from hearsim.protocol.cells.conditions import Scalar
+from hearsim.protocol.cells.crossing import cross
+from hearsim.protocol.cells.listeners import ListenerTable
+from hearsim.protocol.cells.measures import MeasureCell, probes
+from hearsim.protocol.cells.scope import Scope
+from hearsim.protocol.cells.sensation import sensation_parts
+from hearsim.protocol.checks.analyses import check_analyses, check_view_names
+from hearsim.protocol.checks.coverage import check_trials
+from hearsim.protocol.checks.levels import check_levels_count
+from hearsim.protocol.checks.subjects import check_classes, check_subjects
+from hearsim.protocol.fit.section import Fit, read_fit
+from hearsim.protocol.reading.document import Document
+from hearsim.protocol.reading.errors import collecting, mistakes_in
+from hearsim.protocol.reading.outline import Outline, sql_name
+from hearsim.protocol.reading.overrides import Overrides, apply_overrides, apply_preset
+from hearsim.protocol.reading.plugins import PluginFiles, Plugins
+from hearsim.protocol.training.build import CheckedSets, TrainingBuilder, check_trainable
+from hearsim.stimuli.sources.item import playing, plays_item
 
 Spec = str | PathLike[str] | Mapping[str, Any]
 Family = TypeVar("Family", bound=Component)
@@ -42,7 +42,7 @@ MAX_SERIES = 1_000_000
 MAX_TRIALS = 1_000_000_000
 
 
-class Groundwork:
+class SharedInputs:
     """What variants of one protocol share: the files as they were read, and training sounds,
     which take seconds to check."""
 
@@ -68,11 +68,11 @@ class Protocol:
     """The names of the columns that hold what was drawn or played in each interval."""
     cells: list[Cell]
     rules: Mapping[str, ThresholdRule]
-    probes: list[Probe]
+    probes: list[MeasureCell]
     analyses: Mapping[str, Analysis]
     plugins: Plugins
     fit: Fit | None
-    groundwork: Groundwork
+    shared_inputs: SharedInputs
 
     @property
     def rows(self) -> list[Mapping[str, Scalar]]:
@@ -101,18 +101,18 @@ def load(
         if preset is not None:
             apply_preset(document, preset)
         apply_overrides(document, overrides)
-        return build(document, preset, plugins, Groundwork())
+        return build(document, preset, plugins, SharedInputs())
 
 
 def build(
-    document: Document, preset: str | None, plugins: Plugins, groundwork: Groundwork
+    document: Document, preset: str | None, plugins: Plugins, shared_inputs: SharedInputs
 ) -> Protocol:
     """Raises mistakes that have their keys, and not yet their lines."""
     outline = Outline.model_validate(document.data)
-    context = groundwork.context(outline.rate_hz, document.folder)
-    scope = Scope(outline, Roster(outline, context))
+    context = shared_inputs.context(outline.rate_hz, document.folder)
+    scope = Scope(outline, ListenerTable(outline, context))
     builder = Builder(outline, scope, context)
-    cells = cross(builder, Teacher(builder, groundwork.sets))
+    cells = cross(builder, TrainingBuilder(builder, shared_inputs.sets))
     _check_size(cells)
     mistakes = Mistakes()
     _check_cells(cells, mistakes)
@@ -132,7 +132,17 @@ def build(
     mistakes.raise_any()
     names = scope.variable, scope.columns, notes
     return Protocol(
-        document, outline, preset, *names, cells, rules, found, analyses, plugins, fit, groundwork
+        document,
+        outline,
+        preset,
+        *names,
+        cells,
+        rules,
+        found,
+        analyses,
+        plugins,
+        fit,
+        shared_inputs,
     )
 
 
@@ -199,7 +209,7 @@ def _check_cells(cells: list[Cell], mistakes: Mistakes) -> None:
 def _check_design(design: Design, value: float | None) -> None:
     setup = design.at(value)
     observer = setup.observer
-    if design.lesson:
+    if design.training:
         with inside(*design.target.path):
             check_trainable(setup.target)
     if design.procedure.has_corpus:

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from hearsim.analysis.scoreboard import WORST_DB, counted_tasks
+from hearsim.analysis.compare.scoreboard import WORST_DB, counted_tasks
 from hearsim.base.methods import counted, listed
 
 

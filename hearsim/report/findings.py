@@ -9,10 +9,10 @@ import pandas as pd
 
 from hearsim.base.methods import counted
 from hearsim.base.result_columns import CELL_COLUMNS
-from hearsim.protocol.fit import SCHEMA_SUFFIX
-from hearsim.protocol.outline import sql_name
-from hearsim.report.describing import Passage
-from hearsim.report.sketches import Example
+from hearsim.protocol.fit.section import SCHEMA_SUFFIX
+from hearsim.protocol.reading.outline import sql_name
+from hearsim.report.figures.sketches import Example
+from hearsim.report.methods.passages import Passage
 
 Settings = dict[str, Any]
 

@@ -10,16 +10,16 @@ import jinja2
 import pandas as pd
 
 from hearsim.base.methods import counted
-from hearsim.report.board_methods import board_methods
 from hearsim.report.board_text import remarks
-from hearsim.report.canvas import encoded
+from hearsim.report.figures.canvas import encoded
+from hearsim.report.figures.gallery import Gallery
+from hearsim.report.figures.summaries import shortfalls
 from hearsim.report.findings import Findings
-from hearsim.report.fit_methods import fit_methods
-from hearsim.report.gallery import Gallery
 from hearsim.report.labels import heading
-from hearsim.report.methods import Methods, methods
-from hearsim.report.summaries import shortfalls
-from hearsim.report.tables import MOST_ROWS, Table, readable, without_threshold
+from hearsim.report.methods.assembly import Methods, methods
+from hearsim.report.methods.board import board_methods
+from hearsim.report.methods.fit import fit_methods
+from hearsim.report.tables import MOST_ROWS, ReportTable, readable, without_threshold
 
 _FIGURES_PER_TOPIC = 4
 _SHOWN_APART = ("accuracy", "thresholds", "problems", "hearing_loss")
@@ -36,7 +36,7 @@ class Section:
     title: str
     notes: list[str] = field(default_factory=list)
     images: list[Image] = field(default_factory=list)
-    tables: list[tuple[str, Table]] = field(default_factory=list)
+    tables: list[tuple[str, ReportTable]] = field(default_factory=list)
     """Each with the name of its view, if it is one."""
     warns: bool = False
 
@@ -121,7 +121,7 @@ class _Sections:
             shown.update(own)
         yield self._section("Other views", "", *(name for name in views if name not in shown))
 
-    def _table(self, table: pd.DataFrame, most: int | None = MOST_ROWS) -> Table:
+    def _table(self, table: pd.DataFrame, most: int | None = MOST_ROWS) -> ReportTable:
         return readable(table, [*self.findings.identifying(table), "subject"], most)
 
     def _section(self, title: str, topic: str, *views: str) -> Section:

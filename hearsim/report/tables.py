@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from hearsim.report.figures.summaries import pooled_accuracy
 from hearsim.report.findings import Findings
 from hearsim.report.labels import value_text
-from hearsim.report.summaries import pooled_accuracy
 
 MOST_ROWS = 500
 _P_VALUES = ("p", "p_corrected", "p_bonferroni", "p_holm")
@@ -27,7 +27,7 @@ _REASONS = {
 }
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     columns: list[str]
     numeric: list[bool]
     rows: list[tuple[str, ...]]
@@ -36,7 +36,9 @@ class Table(NamedTuple):
     left_out: int
 
 
-def readable(table: pd.DataFrame, exact: Collection[str], most: int | None = MOST_ROWS) -> Table:
+def readable(
+    table: pd.DataFrame, exact: Collection[str], most: int | None = MOST_ROWS
+) -> ReportTable:
     """The columns in `exact` identify rows, so they are not rounded."""
     table = table.drop(columns=["details"], errors="ignore").dropna(axis=1, how="all")
     labels = [name for name in table if name in (*exact, *_REMARKS)]
@@ -54,7 +56,7 @@ def readable(table: pd.DataFrame, exact: Collection[str], most: int | None = MOS
     ]
     numeric = [values.dtype.kind in "iuf" for _, values in shown.items()]
     rows = list(zip(*texts, strict=True))
-    return Table(list(map(str, shown)), numeric, rows, shared, len(table) - len(shown))
+    return ReportTable(list(map(str, shown)), numeric, rows, shared, len(table) - len(shown))
 
 
 def _text(value: Any, digits: int) -> str:

@@ -14,19 +14,19 @@ from cachetools import LRUCache, cached
 
 from hearsim.base.seeds import Seed
 from hearsim.base.units import OFF
-from hearsim.stimuli.am import AmplitudeModulation
-from hearsim.stimuli.babble import Babble
-from hearsim.stimuli.clicks import Pulses
-from hearsim.stimuli.fm import FrequencyModulation
-from hearsim.stimuli.harmonic_complex import HarmonicComplex
-from hearsim.stimuli.in_noise import InNoise
-from hearsim.stimuli.masker_probe import MaskerProbe
-from hearsim.stimuli.noise import Noise
-from hearsim.stimuli.recording import Recording
-from hearsim.stimuli.rove import Rove
 from hearsim.stimuli.source import Source
+from hearsim.stimuli.sources.babble import Babble
+from hearsim.stimuli.sources.clicks import Pulses
+from hearsim.stimuli.sources.harmonic_complex import HarmonicComplex
+from hearsim.stimuli.sources.noise import Noise
+from hearsim.stimuli.sources.recording import Recording
+from hearsim.stimuli.sources.tone import Tone
 from hearsim.stimuli.stimulus import Stage, Stimulus
-from hearsim.stimuli.tone import Tone
+from hearsim.stimuli.transforms.am import AmplitudeModulation
+from hearsim.stimuli.transforms.fm import FrequencyModulation
+from hearsim.stimuli.transforms.in_noise import InNoise
+from hearsim.stimuli.transforms.masker_probe import MaskerProbe
+from hearsim.stimuli.transforms.rove import Rove
 
 _WEAKEST_HARMONIC = 0.1
 """The amplitude, relative to the strongest, below which a harmonic does not count."""

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from hearsim.base.errors import InputError
 from hearsim.base.files import InputFile
 from hearsim.base.units import MAX_LEVEL_DB_SPL, OFF, FloatArray
-from hearsim.stimuli.audio_files import Channel, read_audio
+from hearsim.stimuli.corpora.audio_files import Channel, read_audio
 
 REFERENCE_PA = 20e-6
 

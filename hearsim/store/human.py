@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from hearsim.analysis.human import Dataset
-from hearsim.analysis.human_trials import HumanTask
+from hearsim.analysis.human.dataset import Dataset
+from hearsim.analysis.human.trials import HumanTask
 from hearsim.base.errors import InputError
 from hearsim.store.database import Connection
 from hearsim.store.quoting import identifier

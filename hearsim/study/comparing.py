@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from hearsim.analysis.compare import Compare
-from hearsim.analysis.human import Dataset
-from hearsim.analysis.human_files import HumanFile
+from hearsim.analysis.compare.compare import Compare
+from hearsim.analysis.human.dataset import Dataset
+from hearsim.analysis.human.files import HumanFile
 from hearsim.base.errors import InputError, Mistakes
-from hearsim.protocol.analyses import check_further_views, identifying, rehearse
-from hearsim.protocol.mistakes import collecting
+from hearsim.protocol.checks.analyses import check_further_views, identifying, rehearse
 from hearsim.protocol.protocol import Protocol
+from hearsim.protocol.reading.errors import collecting
 from hearsim.store.database import Database
 from hearsim.study.human import load_human
 

@@ -8,21 +8,21 @@ from os import PathLike
 from typing import Any
 
 import hearsim
+from hearsim.base.code.libraries import installed_versions
 from hearsim.base.errors import ParameterError
 from hearsim.base.hashing import code_key, digest
-from hearsim.base.libraries import installed_versions
 from hearsim.engine.graph import Graph
 from hearsim.engine.nodes.training import TrainingNode
 from hearsim.procedures.track import AdaptiveTrack
-from hearsim.protocol.conditions import Scalar
-from hearsim.protocol.overrides import Overrides
-from hearsim.protocol.plugins import PluginFiles
+from hearsim.protocol.cells.conditions import Scalar
 from hearsim.protocol.protocol import Protocol, Spec, load
+from hearsim.protocol.reading.overrides import Overrides
+from hearsim.protocol.reading.plugins import PluginFiles
 from hearsim.store.database import Database
 from hearsim.store.views import is_reserved
 from hearsim.store.writes import Rows
 from hearsim.study.comparing import with_human_data
-from hearsim.study.variation import check_replicates
+from hearsim.study.run.variation import check_replicates
 
 _SQL_TYPES = {float: "DOUBLE", bool: "BOOLEAN", str: "VARCHAR"}
 
@@ -67,7 +67,7 @@ class Experiment:
         """The run's ID, which is the same for the same protocol, inputs, code and libraries."""
         protocol = self.protocol
         written = json.dumps(self._written), protocol.preset
-        code = code_key("hearsim.study.concluding")
+        code = code_key("hearsim.study.run.finalise")
         measured = [(m.needs, m.probe.periphery, m.probe.listener) for m in self.graph.measurements]
         parts = self.keys, measured, protocol.rows, protocol.rules, protocol.analyses
         # Patients' names and kept columns come from a file, so they are not in what is written.

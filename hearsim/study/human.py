@@ -10,14 +10,14 @@ import pandas as pd
 from pydantic import ValidationError
 
 from hearsim.analysis import ThresholdRule
-from hearsim.analysis.human import Dataset
-from hearsim.analysis.human_files import HumanFile
-from hearsim.analysis.human_joining import joined
-from hearsim.analysis.published import catalogue, published
+from hearsim.analysis.human.dataset import Dataset
+from hearsim.analysis.human.files import HumanFile
+from hearsim.analysis.human.joining import joined
+from hearsim.analysis.human.published import catalogue, published
 from hearsim.base.errors import InputError, Mistakes, suggest
-from hearsim.base.table_cells import normalised
-from hearsim.protocol.mistakes import collecting, mistakes_in
-from hearsim.protocol.outline import sql_name
+from hearsim.base.tables.cells import normalised
+from hearsim.protocol.reading.errors import collecting, mistakes_in
+from hearsim.protocol.reading.outline import sql_name
 from hearsim.store.database import Database
 from hearsim.store.human import (
     Imported,

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from os import PathLike
 
 from hearsim.base.errors import InputError
-from hearsim.engine.cache import Cache
+from hearsim.engine.cache.cache import Cache
+from hearsim.engine.cache.explain import TRIALS, explain
 from hearsim.engine.graph import SeriesGroup
 from hearsim.engine.nodes.node import Context, Node, uncached
-from hearsim.engine.recipes import TRIALS, explain
-from hearsim.protocol.candidates import Candidates
-from hearsim.protocol.overrides import Overrides
-from hearsim.protocol.plugins import PluginFiles
+from hearsim.protocol.fit.candidates import Candidates
 from hearsim.protocol.protocol import Protocol, Spec
+from hearsim.protocol.reading.overrides import Overrides
+from hearsim.protocol.reading.plugins import PluginFiles
 from hearsim.store.database import Database
 from hearsim.store.reads import stored_trials
 from hearsim.study.experiment import Experiment, checked
-from hearsim.study.working import Workforce
+from hearsim.study.run.workers import WorkerOptions
 
 _PROBED_GROUPS = 40
 _DB_BYTES_PER_TRIAL = 50
@@ -123,7 +123,7 @@ def plan(
     if fit := experiment.protocol.fit:
         with experiment.protocol.document.located():
             Candidates(experiment.protocol, fit)
-    workforce = Workforce.of(workers, None, cluster)
+    worker_options = WorkerOptions.of(workers, None, cluster)
     database, responses = Database.at(db), Cache.at(cache)
     stored: dict[str, Collection[int]] = {}
     if database.path.exists():
@@ -147,7 +147,7 @@ def plan(
         share,
         cpu_s,
         _driver_s(experiment, groups),
-        workforce.count(cpu_s),
+        worker_options.count(cpu_s),
         # Examples stay until their training is done, whatever the limit.
         max(examples_bytes, min(examples_bytes + responses_bytes, responses.limit_bytes)),
         explain(

@@ -18,11 +18,11 @@ from hearsim.base.errors import InputError
 from hearsim.base.extras import require
 from hearsim.base.hashing import code_key, digest
 from hearsim.base.seeds import Seed
-from hearsim.engine.cache import Arrays, Cache
-from hearsim.engine.executors import available_cores, follow_driver
-from hearsim.engine.threads import ONE_THREAD, one_thread
-from hearsim.observers import general_weights
-from hearsim.observers.general_examples import examples_of
+from hearsim.engine.cache.cache import Arrays, Cache
+from hearsim.engine.executors.local import available_cores, follow_driver
+from hearsim.engine.executors.threads import ONE_THREAD, one_thread
+from hearsim.observers.general import weights as general_weights
+from hearsim.observers.general.examples import examples_of
 
 TASKS, STEPS = 870, 1600
 """Those of the weights that ship."""
@@ -56,14 +56,14 @@ class _Course:
             self.task(index)
 
     def gradient(self, state: Arrays, part: int) -> Arrays:
-        from hearsim.observers.general_training import gradient
+        from hearsim.observers.general.training import gradient
 
         seed = self.seed.child("step", int(state["step"]), part)
         chosen = seed.child("tasks").generator().integers(self.held, self.tasks, _TASKS_PER_PART)
         return gradient(state, [self.task(index) for index in chosen.tolist()], seed)
 
     def accuracy(self, state: Arrays, index: int) -> tuple[float, float]:
-        from hearsim.observers.general_training import accuracy
+        from hearsim.observers.general.training import accuracy
 
         return accuracy(state, self.task(index), self.seed.child("validation", index))
 
@@ -109,7 +109,7 @@ def pretrain(
     if steps < 1:
         raise InputError("--steps must be at least 1")
     general_weights.check_place(path := Path(output).expanduser())
-    from hearsim.observers.general_training import initial_state, stepped
+    from hearsim.observers.general.training import initial_state, stepped
 
     examples_key = digest(code_key(examples_of.__module__), seed)
     course = _Course(Seed.of(seed), tasks, Cache.at(cache), examples_key)

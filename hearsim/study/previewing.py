@@ -12,17 +12,17 @@ import numpy as np
 import soundfile
 
 from hearsim.base.errors import InputError
-from hearsim.engine.cache import Cache
+from hearsim.engine.cache.cache import Cache
 from hearsim.engine.graph import Graph
 from hearsim.engine.nodes.node import Context
 from hearsim.engine.previews import Played, TrialExample, choices
-from hearsim.protocol.cell import described
-from hearsim.protocol.overrides import Overrides
-from hearsim.protocol.plugins import PluginFiles
+from hearsim.protocol.cells.cell import described
 from hearsim.protocol.protocol import Protocol, Spec
-from hearsim.report.canvas import encoded
-from hearsim.report.intervals import interval_pictures
-from hearsim.report.sketches import Example, sketch_interval
+from hearsim.protocol.reading.overrides import Overrides
+from hearsim.protocol.reading.plugins import PluginFiles
+from hearsim.report.figures.canvas import encoded
+from hearsim.report.figures.intervals import interval_pictures
+from hearsim.report.figures.sketches import Example, sketch_interval
 from hearsim.stimuli.sound import REFERENCE_PA, resample
 from hearsim.study.experiment import checked
 

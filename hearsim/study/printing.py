@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hearsim.report.summaries import pooled_accuracy, shortfalls
+from hearsim.report.figures.summaries import pooled_accuracy, shortfalls
 from hearsim.store.quoting import identifier
 from hearsim.study.results import Results
 

@@ -13,8 +13,8 @@ from hearsim.store.database import Database
 from hearsim.store.excerpts import run_header
 
 if TYPE_CHECKING:
-    from hearsim.engine.cache import Cache
-    from hearsim.report.gallery import Gallery
+    from hearsim.engine.cache.cache import Cache
+    from hearsim.report.figures.gallery import Gallery
     from hearsim.study.experiment import Experiment
 
 FORMATS = ("svg", "pdf", "png")
@@ -25,9 +25,9 @@ _HEAD_BYTES = 300
 
 def write_reports(experiment: "Experiment", database: Database, cache: "Cache") -> dict[str, Path]:
     def prepare() -> None:
-        from hearsim.study.keepsakes import store_keepsakes
+        from hearsim.study.run.report_inputs import store_report_inputs
 
-        store_keepsakes(experiment, database, cache)
+        store_report_inputs(experiment, database, cache)
 
     protocol = experiment.protocol
     return write_files(database, experiment.run, protocol.schema, bool(protocol.cells), prepare)
@@ -47,7 +47,7 @@ def write_files(
     try:
         stamp = _stamp(database, run)
         if not _holds(html, stamp) or (has_plot and not plot.exists()):
-            from hearsim.report.canvas import encoded
+            from hearsim.report.figures.canvas import encoded
 
             prepare()
             folder.mkdir(exist_ok=True)
@@ -73,8 +73,8 @@ def report(
 
     The report is `SCHEMA.html` in the working directory, unless `output` says otherwise.
     """
-    from hearsim.report.canvas import encoded
-    from hearsim.study.gathering import run_named
+    from hearsim.report.figures.canvas import encoded
+    from hearsim.study.run.report_data import run_named
 
     database = Database.at(db)
     run = run_named(database, name)
@@ -107,9 +107,9 @@ def _check(database: Database, html: Path, folder: Path | None, formats: Sequenc
 
 
 def _page(database: Database, run: str) -> tuple[bytes, "Gallery"]:
-    from hearsim.report.gallery import Gallery
+    from hearsim.report.figures.gallery import Gallery
     from hearsim.report.page import page
-    from hearsim.study.gathering import gather
+    from hearsim.study.run.report_data import gather
 
     stamp, findings = _stamp(database, run), gather(database, run)
     gallery = Gallery(findings)

@@ -12,8 +12,8 @@ from hearsim.store.queries import view
 from hearsim.store.views import RunViews
 
 if TYPE_CHECKING:
-    from hearsim.report.gallery import Gallery
-    from hearsim.report.methods import Methods
+    from hearsim.report.figures.gallery import Gallery
+    from hearsim.report.methods.assembly import Methods
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,8 @@ class Results:
     @cached_property
     def figures(self) -> "Gallery":
         """The report's Matplotlib figures by name, such as `figures["thresholds"]`."""
-        from hearsim.report.gallery import Gallery
-        from hearsim.study.gathering import gather
+        from hearsim.report.figures.gallery import Gallery
+        from hearsim.study.run.report_data import gather
 
         return Gallery(gather(Database(self.db), self.run))
 
@@ -65,6 +65,6 @@ class Results:
     def methods(self) -> "Methods":
         """The report's Methods paragraph, as `text`, and its `references`."""
         from hearsim.report.page import methods_of
-        from hearsim.study.gathering import gather
+        from hearsim.study.run.report_data import gather
 
         return methods_of(gather(Database(self.db), self.run))

@@ -9,9 +9,9 @@ import pandas as pd
 from hearsim import Results
 from hearsim.observers import TrainedObserver
 from hearsim.procedures import Classification
-from hearsim.protocol.document import Document
 from hearsim.protocol.protocol import load
-from hearsim.stimuli.corpus import Item
+from hearsim.protocol.reading.document import Document
+from hearsim.stimuli.corpora.corpus import Item
 from replications.abdullah import pictures, tables
 from replications.abdullah.retraining import without_reuse
 from replications.abdullah.reuse import Reuse

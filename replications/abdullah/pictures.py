@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from hearsim.procedures.split import in_natural_order
+from hearsim.procedures.tasks.split import in_natural_order
 
 _COLOURS = ("#08519c", "#9ecae1", "#d94801", "#fdae6b")
 

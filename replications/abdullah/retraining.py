@@ -11,8 +11,8 @@ from hearsim.base.seeds import Seed
 from hearsim.observers.trained import Examples, TrainedObserver
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.procedures import Classification
-from hearsim.protocol.cell import Design
-from hearsim.stimuli.item import playing
+from hearsim.protocol.cells.cell import Design
+from hearsim.stimuli.sources.item import playing
 from replications.abdullah.reuse import Reuse
 
 Kept = dict[str, np.ndarray]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.signal import correlate, correlation_lags
 
 from hearsim.base.units import FloatArray
-from hearsim.stimuli.corpus import Item
+from hearsim.stimuli.corpora.corpus import Item
 
 CLEAN = "clean"
 RATE_HZ = 8000

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hearsim.base.units import FloatArray
-from hearsim.engine.cache import Cache
-from hearsim.engine.responses import ResponseCache
+from hearsim.engine.cache.cache import Cache
+from hearsim.engine.cache.responses import ResponseCache
 from hearsim.observers import Softmax
 from hearsim.periphery import Neurogram
-from hearsim.procedures.models import ModelGroup
+from hearsim.procedures.models.group import ModelGroup
 from hearsim.procedures.session import trial_seed
-from hearsim.protocol.cell import Cell
+from hearsim.protocol.cells.cell import Cell
 from hearsim.protocol.protocol import load
 from replications.common import PAPERS
 from replications.martens.tasks import SIGMA, Task, variants

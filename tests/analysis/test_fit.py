@@ -10,13 +10,13 @@ from scipy.special import expit
 from scipy.stats import t
 
 from hearsim.analysis import Compare, Psychometric
-from hearsim.analysis.fit_intervals import intervals
-from hearsim.analysis.fit_landscape import Evaluations, Landscape
-from hearsim.analysis.fit_readings import Reading, readings
-from hearsim.analysis.fit_search import first_round, is_settled, next_round
-from hearsim.analysis.fit_surface import Surface, _surprise
-from hearsim.analysis.fit_targets import CELL, Targets, binomial_variance, spare_points, targets_of
-from hearsim.analysis.human_files import HumanFile
+from hearsim.analysis.fit.intervals import intervals
+from hearsim.analysis.fit.landscape import Evaluations, Landscape
+from hearsim.analysis.fit.readings import Reading, readings
+from hearsim.analysis.fit.search import first_round, is_settled, next_round
+from hearsim.analysis.fit.surface import Surface, _surprise
+from hearsim.analysis.fit.targets import CELL, Targets, binomial_variance, spare_points, targets_of
+from hearsim.analysis.human.files import HumanFile
 from hearsim.analysis.rule import Threshold, Trials
 
 X = np.linspace(-1, 1, 6)

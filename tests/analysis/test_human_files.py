@@ -6,7 +6,7 @@ import pytest
 
 from hearsim import InputError
 from hearsim.analysis import Psychometric, Reversals
-from hearsim.analysis.human_files import HumanFile
+from hearsim.analysis.human.files import HumanFile
 
 CLEAN = "listener,level_db_spl,threshold_ms\nJosé,40,3.25\nJosé,60,2.5\nb,40,10\n"
 

@@ -8,7 +8,7 @@ import pytest
 
 from hearsim import InputError
 from hearsim.analysis import Reversals, compare_with_human
-from hearsim.analysis.human_files import HumanFile
+from hearsim.analysis.human.files import HumanFile
 
 STAIRCASE = {"variable": "level_db", "task": "3afc", "staircase": {"down": 1, "up": 1}}
 PSYCHOPY = {"participant": "a", "expName": "e", "psychopyVersion": "2024.2.4"}

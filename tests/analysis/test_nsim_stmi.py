@@ -4,8 +4,8 @@ from skimage.metrics import structural_similarity
 
 from hearsim import Listener, Sound
 from hearsim.analysis import Nsim, Stmi, nsim, stmi
-from hearsim.analysis.measure import Ear
-from hearsim.analysis.stmi_cortex import RATES_HZ, SCALES_PER_OCTAVE, cortex
+from hearsim.analysis.measure.cortex import RATES_HZ, SCALES_PER_OCTAVE, cortex
+from hearsim.analysis.measure.measure import Ear
 from hearsim.analysis.stmi_index import base_sound
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.periphery import Bruce2018, Gammatone, Neurogram, Waveform

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from hearsim.analysis.published import catalogue, published
+from hearsim.analysis.human.published import catalogue, published
 
 # The file of each bundled dataset, and its column of thresholds.
 SOURCES = {

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from hearsim.analysis import DPrime, IdealCriterion, Psychometric, Reversals, Trials
-from hearsim.analysis.detections import Detections
-from hearsim.analysis.guessing import differ_from_reference
-from hearsim.analysis.human_trials import HumanTask, thresholds_from
+from hearsim.analysis.human.trials import HumanTask, thresholds_from
 from hearsim.analysis.rule import Record
+from hearsim.analysis.thresholds.detections import Detections
+from hearsim.analysis.thresholds.guessing import differ_from_reference
 from tests.procedures.simulation import BLIND, CONSTANT, HEARING, protocol
 from tools.threshold_accuracy import Design, measured
 

@@ -9,10 +9,11 @@ from types import ModuleType
 import grimp
 import pytest
 
-from hearsim.base import code_keys, libraries, syntax, user_modules
-from hearsim.base.code_keys import code_key, dependencies
+from hearsim.base.code import keys as code_keys
+from hearsim.base.code import libraries, syntax, user_modules
+from hearsim.base.code.keys import code_key, dependencies
+from hearsim.base.code.syntax import summarise
 from hearsim.base.errors import InputError
-from hearsim.base.syntax import summarise
 from hearsim.observers import Cnn, Energy
 from hearsim.periphery import Bruce2018
 from tests.examples import write
@@ -157,7 +158,7 @@ def test_a_plugins_library_counts_by_its_version_unless_it_was_installed_from_a_
     "statement",
     [
         "from hearsim.observers import Energy",
-        "import hearsim.observers.energy",
+        "import hearsim.observers.detectors.energy",
         "import hearsim\ndef f(): hearsim.observers.Energy",
     ],
 )

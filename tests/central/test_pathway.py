@@ -10,8 +10,8 @@ from hearsim import InputError, Listener, Pathway
 from hearsim.base.seeds import Seed
 from hearsim.central import CentralStage, ForwardMasking
 from hearsim.central.pathway import PathwayGroup
-from hearsim.engine.cache import Cache
-from hearsim.engine.responses import ResponseCache
+from hearsim.engine.cache.cache import Cache
+from hearsim.engine.cache.responses import ResponseCache
 from hearsim.periphery import Axis, Bruce2018, Gammatone, Mrcg, Waveform
 from hearsim.periphery.tail import Timing
 from hearsim.stimuli import Noise

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from hearsim.observers import Observer
-from hearsim.protocol.plugins import Plugins
+from hearsim.protocol.reading.plugins import Plugins
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
-from hearsim.engine.cache import Cache
+from hearsim.engine.cache.cache import Cache
 
 KEYS = [f"{n:032x}" for n in range(4)]
 ARRAYS = {"a": np.arange(1000)}

@@ -8,9 +8,9 @@ from hearsim import InputError
 from hearsim.base.seeds import Seed
 from hearsim.engine.nodes.training import TrainingNode
 from hearsim.procedures import Classification
-from hearsim.procedures.models import ModelGroup
+from hearsim.procedures.models.group import ModelGroup
 from hearsim.protocol.protocol import load
-from hearsim.study.trainings import export_weights
+from hearsim.study.run.trainings import export_weights
 from tests.examples import rows
 
 PITCHES_HZ = {"low": 400, "mid": 1000, "high": 2500}

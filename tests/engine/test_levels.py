@@ -9,7 +9,7 @@ from hearsim.base.errors import InputError
 from hearsim.engine.nodes.thresholds import StimulusThreshold, ToneThreshold
 from hearsim.periphery import Gammatone
 from hearsim.periphery.listener import Listener
-from hearsim.protocol.sensation import sensation_parts
+from hearsim.protocol.cells.sensation import sensation_parts
 from hearsim.stimuli import Stimulus
 from tests.examples import write
 

@@ -11,8 +11,8 @@ from hearsim import InputError
 from hearsim.engine import graph
 from hearsim.periphery import Bruce2018
 from hearsim.protocol.protocol import load
-from hearsim.study import running
 from hearsim.study.planning import plan
+from hearsim.study.run import command as running
 from tests.examples import rows, small
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from hearsim import InputError, Listener
 from hearsim.base.seeds import Seed
-from hearsim.observers.cnn import Cnn
+from hearsim.observers.cnn.observer import Cnn
 from hearsim.periphery.tail import aid_tail_ms
-from hearsim.procedures.models import ModelGroup
+from hearsim.procedures.models.group import ModelGroup
 from hearsim.protocol.protocol import load
 from hearsim.stimuli import Stimulus, Tone, as_aid
 

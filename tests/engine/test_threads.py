@@ -2,13 +2,13 @@ import os
 import subprocess
 import sys
 
-from hearsim.engine.threads import ONE_THREAD
+from hearsim.engine.executors.threads import ONE_THREAD
 
 SCRIPT = """
 import os
 import numpy
 from threadpoolctl import threadpool_info
-from hearsim.engine.threads import one_thread
+from hearsim.engine.executors.threads import one_thread
 
 def threads():
     return {torch.get_num_threads(), *(pool["num_threads"] for pool in threadpool_info())}

@@ -3,7 +3,7 @@ import pytest
 
 import hearsim
 from hearsim import InputError
-from hearsim.engine.cache import Cache
+from hearsim.engine.cache.cache import Cache
 from hearsim.protocol.protocol import load
 from hearsim.study.planning import plan
 from tests.examples import rows, small
@@ -185,15 +185,15 @@ def test_mistakes_are_found_before_any_work(learner, training, message):
 
 
 def test_a_large_set_is_checked_at_its_corners_and_keyed_on_every_level(learner):
-    def lesson(**training):
-        return load(spec({"conditions": MANY} | training)).cells[0].design.lesson
+    def plan(**training):
+        return load(spec({"conditions": MANY} | training)).cells[0].design.training
 
-    (sounds,) = lesson().sets
+    (sounds,) = plan().sets
     checked = [sounds.values(index) for index in sounds.representatives()]
     assert len(checked) == 42
     assert {"level_db_spl": 0, "tone_db_spl": 39} in checked
     other = MANY | {"tone_db_spl": [*range(20), 20.5, *range(21, 40)]}
-    assert lesson().content_key == lesson().content_key != lesson(conditions=other).content_key
+    assert plan().content_key == plan().content_key != plan(conditions=other).content_key
 
 
 def test_only_a_trained_observer_takes_training(run):

@@ -9,13 +9,13 @@ from sklearn.svm import SVC
 from hearsim import Sound
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.seeds import Seed
-from hearsim.observers.bagged_trees import BaggedTrees
-from hearsim.observers.logistic import Logistic
-from hearsim.observers.svm import Svm
+from hearsim.observers.classifiers.bagged_trees import BaggedTrees
+from hearsim.observers.classifiers.logistic import Logistic
+from hearsim.observers.classifiers.svm import Svm
 from hearsim.observers.trained import Examples
 from hearsim.periphery import Bruce2018
-from hearsim.periphery.aim import Aim
-from hearsim.periphery.mrcg import Mrcg
+from hearsim.periphery.features.aim import Aim
+from hearsim.periphery.features.mrcg import Mrcg
 from tests.observers.responses import neurogram
 
 SEED = Seed("1")

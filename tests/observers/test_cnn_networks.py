@@ -6,7 +6,7 @@ import torch
 from benchmarks.cnn import plain
 from hearsim.base.errors import ParameterError
 from hearsim.observers import Cnn
-from hearsim.observers.cnn_modules import Pool, RectifiedNorm, built
+from hearsim.observers.cnn.modules import PoolingModule, RectifiedNorm, built
 from hearsim.periphery import Bruce2018
 
 ODD_LAYERS = [
@@ -79,7 +79,7 @@ def test_the_plain_network_depends_on_just_the_channels_of_the_step(network, ste
     ("kernel", "stride"), [((3, 3), (2, 2)), ((2, 4), (3, 1)), ((1, 7), (1, 3))]
 )
 def test_the_forms_for_cpu_and_gpu_agree_even_on_ties(kernel, stride, maximum, monkeypatch):
-    model = torch.nn.Sequential(Pool(kernel, stride, maximum), RectifiedNorm(0.3))
+    model = torch.nn.Sequential(PoolingModule(kernel, stride, maximum), RectifiedNorm(0.3))
     x = torch.randint(-2, 3, (2, 3, 7, 10), generator=torch.Generator().manual_seed(1)) + 0.111
     results = []
     for on_cpu in (True, False):

@@ -9,10 +9,11 @@ from scipy import stats
 from hearsim.base.errors import InputError
 from hearsim.base.seeds import Seed
 from hearsim.engine.graph import Graph
-from hearsim.observers import General, general_weights
-from hearsim.observers.general_maps import BIN_MS, MAPS, maps_of, rows_of
-from hearsim.observers.general_network import contrast
-from hearsim.observers.general_tasks import KINDS, drawn_task
+from hearsim.observers import General
+from hearsim.observers.general import weights as general_weights
+from hearsim.observers.general.maps import BIN_MS, MAPS, maps_of, rows_of
+from hearsim.observers.general.network import contrast
+from hearsim.observers.general.tasks import KINDS, drawn_task
 from hearsim.protocol.protocol import load
 from tests.observers.responses import neurogram, poisson_pairs
 
@@ -196,7 +197,7 @@ def test_training_leaves_out_gaps_modulation_and_forward_masking():
 
 def test_numpy_runs_the_network_that_pytorch_trains():
     torch = pytest.importorskip("torch")
-    from hearsim.observers.general_network import attention
+    from hearsim.observers.general.network import attention
 
     weights = general_weights.read(general_weights.bundled())
     cells = np.random.default_rng(1).normal(5, 1, (8, 3, 3 * len(MAPS))).astype(np.float32)

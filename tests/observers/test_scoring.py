@@ -6,7 +6,7 @@ from scipy import stats
 
 from hearsim.base.errors import InputError
 from hearsim.observers import AllInformation, Energy, Neurometric, RatePlace, Template
-from hearsim.observers.averaging import Average
+from hearsim.observers.detectors.averaging import Average
 from hearsim.periphery import Bruce2018
 from tests.observers.responses import neurogram, poisson_d_prime, poisson_pairs
 

@@ -3,7 +3,8 @@ import os
 import numpy as np
 import pytest
 
-from hearsim.periphery import Bruce2018, Zilany2014, nerve
+from hearsim.periphery import Bruce2018, Zilany2014
+from hearsim.periphery.nerve import nerve
 from hearsim.stimuli.sound import Sound
 
 
@@ -18,7 +19,7 @@ def decimate_like(monkeypatch):
     """Give Zilany2014 an oracle's own stand-in for the published model's MATLAB `resample`."""
     from scipy.signal import firwin
 
-    from hearsim.periphery.kernels import stores
+    from hearsim.periphery.nerve.kernels import stores
 
     def swap(package):
         if not os.environ.get("CI"):

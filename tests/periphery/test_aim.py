@@ -3,10 +3,10 @@ import pytest
 from scipy import fft, signal
 
 from hearsim import Sound
-from hearsim.periphery import aim_kernel
-from hearsim.periphery.aim import Aim
-from hearsim.periphery.ear_filter import through_ear
-from hearsim.periphery.kernels.filterbank import Filterbank
+from hearsim.periphery.features import aim_kernel
+from hearsim.periphery.features.aim import Aim
+from hearsim.periphery.features.ear_filter import through_ear
+from hearsim.periphery.gammatone.filterbank import Filterbank
 from hearsim.stimuli.sound import rms_pa
 
 NOISE = Sound(np.random.default_rng(1).normal(0, rms_pa(60), 4000), 8000)

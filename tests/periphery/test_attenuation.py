@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hearsim.periphery import Bruce2018, Gammatone, Listener, Zilany2014
-from hearsim.periphery.hair_cell_loss import divided_loss
+from hearsim.periphery.nerve.hair_cell_loss import divided_loss
 from hearsim.stimuli import Sound, Tone
 from tools.threshold_tables import MODELS
 

@@ -5,7 +5,7 @@ import pytest
 
 from hearsim.base.errors import InputError
 from hearsim.periphery import Listener
-from hearsim.periphery.audiogram import STANDARD_AUDIOGRAMS
+from hearsim.periphery.audiograms.audiogram import STANDARD_AUDIOGRAMS
 
 LEVELS = {500: 10, 1000: 22.5, 4000: -5}
 

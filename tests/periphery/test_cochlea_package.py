@@ -9,7 +9,8 @@ import pytest
 from hearsim import Listener, Sound
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.seeds import Seed
-from hearsim.periphery import Bruce2018, Cochlea, cochlea_package
+from hearsim.periphery import Bruce2018, Cochlea
+from hearsim.periphery.nerve import cochlea_package
 from tests.examples import small
 
 MODELS = ["zilany2014", "holmberg2007"]

@@ -4,10 +4,10 @@ import numba
 import numpy as np
 from scipy import stats
 
-from hearsim.periphery.grid import LANES
-from hearsim.periphery.kernels.draws import STREAM, binomial, exponential, keys, normal
-from hearsim.periphery.kernels.elementary import exp2, log2, log2_1p
-from hearsim.periphery.kernels.simd import load, store
+from hearsim.base.simd.elementary import exp2, log2, log2_1p
+from hearsim.base.simd.lanes import LANES
+from hearsim.base.simd.vectors import load, store
+from hearsim.periphery.nerve.kernels.draws import STREAM, binomial, exponential, keys, normal
 
 
 def test_exponential_and_logarithms():

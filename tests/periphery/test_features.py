@@ -4,8 +4,8 @@ from scipy import ndimage, signal
 
 from hearsim import Listener, Sound
 from hearsim.base.errors import InputError
-from hearsim.periphery.aim import Aim
-from hearsim.periphery.mrcg import Mrcg
+from hearsim.periphery.features.aim import Aim
+from hearsim.periphery.features.mrcg import Mrcg
 from hearsim.stimuli.sound import rms_pa
 
 NOISE = np.random.default_rng(1).normal(0, rms_pa(60), 4037)

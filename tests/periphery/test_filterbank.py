@@ -3,7 +3,7 @@ import pytest
 from scipy import signal
 
 from hearsim.base.errors import InputError
-from hearsim.periphery.kernels.filterbank import Filterbank
+from hearsim.periphery.gammatone.filterbank import Filterbank
 
 NOISE = np.random.default_rng(1).standard_normal(3001)
 

@@ -6,7 +6,7 @@ from hearsim import Listener, Sound
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.seeds import Seed
 from hearsim.periphery import Bruce2018, Gammatone
-from hearsim.periphery.audiogram import STANDARD_AUDIOGRAMS
+from hearsim.periphery.audiograms.audiogram import STANDARD_AUDIOGRAMS
 from hearsim.stimuli.sound import rms_pa
 
 FREQUENCIES_HZ = [250, 500, 1000, 2000, 3000, 4000, 6000, 8000]

@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 import pytest
 
-from hearsim.periphery import Bruce2018, Listener, hair_cell_loss
+from hearsim.periphery import Bruce2018, Listener
+from hearsim.periphery.nerve import hair_cell_loss
 from tools.nerve_curves import rate_threshold_db_spl
 from tools.threshold_tables import MODELS, rows_at, tuning_rows
 

@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks import oracle, oracle2014
 from hearsim.periphery import Bruce2018, Listener, Zilany2014
-from hearsim.periphery.kernels import cochlea
 from hearsim.periphery.listener import HEALTHY
+from hearsim.periphery.nerve.kernels import cochlea
 from hearsim.stimuli.sound import Sound, rms, rms_pa
 
 CFS_HZ = [125, 250, 500, 1000, 2000, 4000, 8000, 14_000, 20_000]

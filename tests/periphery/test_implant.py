@@ -8,7 +8,8 @@ import hearsim.base.extras
 from hearsim import Listener, Sound
 from hearsim.base.errors import InputError
 from hearsim.base.seeds import Seed
-from hearsim.periphery import Implant, implant_phast
+from hearsim.periphery import Implant
+from hearsim.periphery.implant import phast_package as implant_phast
 from hearsim.stimuli.sound import rms_pa
 
 PASCALS = 20 * np.log10(1 / 20e-6)

@@ -10,8 +10,8 @@ import pytest
 
 from hearsim.base.seeds import Seed
 from hearsim.periphery import Bruce2018, Listener, Periphery
-from hearsim.periphery.kernels import sector
 from hearsim.periphery.listener import FIBRE_TYPES
+from hearsim.periphery.nerve.kernels import sector
 from hearsim.periphery.periphery import Request
 from hearsim.stimuli.sound import Sound
 

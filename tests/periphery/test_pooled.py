@@ -8,8 +8,8 @@ import pytest
 from hearsim.base.errors import ParameterError
 from hearsim.base.seeds import Seed
 from hearsim.periphery import Bruce2018, Listener, Zilany2014
-from hearsim.periphery.bruce2018 import SMALLEST_POOL
-from hearsim.periphery.quadrature import gauss_rule
+from hearsim.periphery.nerve.bruce2018 import SMALLEST_POOL
+from hearsim.periphery.nerve.quadrature import gauss_rule
 from hearsim.stimuli import Sound, Tone
 from tools.pooled_cases import Case, source
 from tools.pooled_counts import errors, rms_error

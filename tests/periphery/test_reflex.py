@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks import oracle
 from hearsim.periphery import Bruce2018, Listener
-from hearsim.periphery.places import amplifier_db
-from hearsim.periphery.reflex import HEALTH_SERIES, reflex
+from hearsim.periphery.nerve.places import amplifier_db
+from hearsim.periphery.nerve.reflex import HEALTH_SERIES, reflex
 from hearsim.stimuli.sound import Sound, rms
 from tools.nerve_curves import final_rate_hz, rates_in_noise_hz, tone
 

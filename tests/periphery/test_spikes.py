@@ -11,8 +11,8 @@ import pytest
 
 from benchmarks import oracle, oracle2014
 from hearsim.periphery import Bruce2018, Zilany2014
-from hearsim.periphery.kernels.sector import Sector
 from hearsim.periphery.listener import FIBRE_TYPES
+from hearsim.periphery.nerve.kernels.sector import Sector
 from hearsim.stimuli.sound import Sound, rms_pa
 
 CF_HZ, FIBRES, OUR_PAIRS = 1100, 140, 30

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from benchmarks import oracle, oracle2014
+from hearsim.base.simd.vectors import lanes
 from hearsim.periphery import Bruce2018, Listener, Zilany2014
 from hearsim.periphery.grid import BLOCK_STEPS, STEP
-from hearsim.periphery.kernels import bruce, zilany
-from hearsim.periphery.kernels.fractional_noise import CORRELATIONS, VARIANCES
-from hearsim.periphery.kernels.power_law import adapt
-from hearsim.periphery.kernels.simd import lanes
-from hearsim.periphery.nerve import _plan
+from hearsim.periphery.nerve.kernels import bruce, zilany
+from hearsim.periphery.nerve.kernels.fractional_noise import CORRELATIONS, VARIANCES
+from hearsim.periphery.nerve.kernels.power_law import adapt
+from hearsim.periphery.nerve.nerve import _plan
 from hearsim.stimuli.sound import rms
 
 

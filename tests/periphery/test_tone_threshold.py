@@ -6,7 +6,7 @@ from scipy.stats import hypergeom
 
 from hearsim.base.errors import InputError
 from hearsim.periphery import Listener
-from hearsim.periphery.tone_threshold import p_values
+from hearsim.periphery.nerve.tone_threshold import p_values
 from tools.nerve_curves import rate_threshold_db_spl
 
 

@@ -5,17 +5,17 @@ import pytest
 
 from hearsim.base.errors import InputError
 from hearsim.procedures import Staircase
-from hearsim.procedures.track import Terrain
+from hearsim.procedures.track import TaskInfo
 from tests.procedures.simulation import HEARING, STAIRCASE, level_db, protocol
 
-LEVEL = Terrain("level_db", "higher", -math.inf, 0.5)
-MASKER = Terrain("masker_db", "lower", None, 0.5)
-GAP = Terrain("gap_ms", "higher", 0, 0.5)
+LEVEL = TaskInfo("level_db", "higher", -math.inf, 0.5)
+MASKER = TaskInfo("masker_db", "lower", None, 0.5)
+GAP = TaskInfo("gap_ms", "higher", 0, 0.5)
 
 
-def walk(answers, terrain=LEVEL, **parameters):
+def walk(answers, task=LEVEL, **parameters):
     """The value of each trial, and the tracker, for answers written as + and -."""
-    tracker, values = Staircase(**parameters).tracker(terrain), []
+    tracker, values = Staircase(**parameters).tracker(task), []
     for answer in answers:
         assert tracker.stopped is None
         values.append(tracker.value)
@@ -30,7 +30,7 @@ def test_two_down_one_up_by_hand():
 
 
 @pytest.mark.parametrize(
-    ("answers", "terrain", "parameters", "expected"),
+    ("answers", "task", "parameters", "expected"),
     [
         ("++++++-+", LEVEL, {"down": 3}, [16, 16, 16, 14, 14, 14, 12, 14]),
         ("-+--+++", LEVEL, {"down": 3, "up": 2}, [16, 16, 16, 16, 18, 18, 18]),
@@ -39,14 +39,14 @@ def test_two_down_one_up_by_hand():
         ("++-++-", LEVEL, {"steps": [8, 1], "change_at": 1}, [16, 16, 8, 9, 9, 8]),
         ("++++-+", GAP, {"multiplicative": True}, [16, 16, 8, 8, 4, 8]),
         ("++-+", MASKER, {"multiplicative": True}, [16, 16, 32, 16]),
-        ("+++", Terrain("f_hz", "higher", 12, 0.5), {"multiplicative": True}, [16, 16, 14]),
-        ("+++", Terrain("f_hz", "lower", 20, 0.5), {"multiplicative": True}, [16, 16, 18]),
+        ("+++", TaskInfo("f_hz", "higher", 12, 0.5), {"multiplicative": True}, [16, 16, 14]),
+        ("+++", TaskInfo("f_hz", "lower", 20, 0.5), {"multiplicative": True}, [16, 16, 18]),
         ("--++-", LEVEL, {"bounds": [None, 17]}, [16, 17, 17, 17, 15]),
         ("++++++-+", GAP, {"steps": 10}, [16, 16, 6, 6, 0, 0, 0, 10]),
     ],
 )
-def test_other_rules_by_hand(answers, terrain, parameters, expected):
-    assert walk(answers, terrain, **{"start": 16, "steps": 2} | parameters)[0] == expected
+def test_other_rules_by_hand(answers, task, parameters, expected):
+    assert walk(answers, task, **{"start": 16, "steps": 2} | parameters)[0] == expected
 
 
 def test_a_bound_stops_a_track_and_the_reference_does_not():

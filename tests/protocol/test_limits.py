@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hearsim import InputError
-from hearsim.protocol.document import Document
 from hearsim.protocol.protocol import load
-from hearsim.stimuli import corpus
+from hearsim.protocol.reading.document import Document
+from hearsim.stimuli.corpora import corpus
 from tests.examples import ROOT, small
 from tests.protocol.test_errors import JUNK, loads_or_is_refused, places
 

@@ -4,9 +4,9 @@ import jsonschema
 import pytest
 
 from hearsim import InputError
-from hearsim.protocol import reference
-from hearsim.protocol.document import Document
 from hearsim.protocol.protocol import load
+from hearsim.protocol.reading.document import Document
+from hearsim.study import reference
 from hearsim.study.bundled import bundled
 from tests.examples import ROOT, small, write
 

@@ -34,7 +34,7 @@ def trained_at(variable, track, training=None, **procedure):
         }
         | procedure,
     )
-    return load(protocol).cells[0].design.lesson.sets[0].levels[variable]
+    return load(protocol).cells[0].design.training.sets[0].levels[variable]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hearsim.periphery import Bruce2018
-from hearsim.protocol.document import Document
+from hearsim.protocol.reading.document import Document
 from replications.common import PAPERS
 from replications.lindahl.tables import by_level, pairs_threshold_ms
 from tests.replications.command import output_with_the_pictures_of_the_docs

@@ -8,9 +8,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from hearsim import Sound
 from hearsim.periphery.neurogram import Neurogram
-from hearsim.report.arrangement import Scale, factors
-from hearsim.report.by_condition import Outcome, condition_pictures
-from hearsim.report.sketches import Example, activity_of, packed, sketch_interval, unpacked
+from hearsim.report.figures.arrangement import AxisScale, factors
+from hearsim.report.figures.by_condition import Outcome, condition_pictures
+from hearsim.report.figures.sketches import Example, activity_of, packed, sketch_interval, unpacked
 from tests.report.protocols import STAIRCASE, figure_texts, marked, procedure, simulated, tones
 
 
@@ -172,7 +172,7 @@ def test_many_panels_continue_in_further_figures(run):
 )
 def test_every_value_has_a_place_on_its_axis(column, values, log, ticks):
     values = pd.Series(values, dtype=float)
-    scale = Scale.of(values, column)
+    scale = AxisScale.of(values, column)
     assert scale.log == log
     assert [scale.ticks[place] for place in scale.place(values)] == ticks
     assert scale.limits[0] < min(scale.ticks) < max(scale.ticks) < scale.limits[1]

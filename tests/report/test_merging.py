@@ -1,4 +1,4 @@
-from hearsim.report.merging import merged
+from hearsim.report.methods.merging import merged
 
 
 def test_numbers_that_differ_are_listed_and_those_that_follow_the_variable_are_x():

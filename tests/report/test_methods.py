@@ -6,9 +6,9 @@ import pytest
 
 from hearsim.base.errors import InputError
 from hearsim.observers import Energy
-from hearsim.report.methods import methods
+from hearsim.report.methods.assembly import methods
 from hearsim.store.database import Database
-from hearsim.study.gathering import gather
+from hearsim.study.run.report_data import gather
 from tests.examples import small
 from tests.report.prose import check_prose
 from tests.report.protocols import STAIRCASE, procedure, tones

@@ -4,8 +4,8 @@ import re
 
 from hearsim.base.methods import number
 from hearsim.protocol.protocol import load
-from hearsim.report.describing import passages
-from hearsim.report.methods import assembled
+from hearsim.report.methods.assembly import assembled
+from hearsim.report.methods.passages import passages
 from tests.report.prose import check_prose
 from tests.test_specs import each_spec, with_data_if_needed  # noqa: F401
 

@@ -5,14 +5,14 @@ from typing import Literal
 
 import pytest
 
-from hearsim.analysis.published import catalogue
+from hearsim.analysis.human.published import catalogue
 from hearsim.base.component import Component
 from hearsim.base.methods import Citation, MethodsContext, number
 from hearsim.observers import Energy
 from hearsim.periphery import Listener
 from hearsim.protocol.protocol import load
-from hearsim.report.describing import passages
-from hearsim.report.methods import assembled
+from hearsim.report.methods.assembly import assembled
+from hearsim.report.methods.passages import passages
 from hearsim.stimuli import Noise, Stimulus
 from hearsim.stimuli.source import Source
 from tests.parameter_examples import LISTENER, NOISE, TASK, TONE

@@ -5,7 +5,7 @@ import pytest
 from scipy import signal
 
 from hearsim import Listener, Sound
-from hearsim.periphery.audiogram import STANDARD_AUDIOGRAMS
+from hearsim.periphery.audiograms.audiogram import STANDARD_AUDIOGRAMS
 from hearsim.stimuli import Click, Compression, Linear, NalR, Noise
 from hearsim.stimuli.sound import rms_pa
 

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from hearsim.stimuli import Babble, Click, Noise, Recording, Reverb, Sound
-from hearsim.stimuli.labelled import LabelledCorpus
+from hearsim.stimuli.corpora.labelled import LabelledCorpus
 
 RATE_HZ = 16_000
 TONE = 0.3 * np.sin(2 * np.pi * 500 * np.arange(3 * RATE_HZ) / RATE_HZ)

@@ -9,9 +9,9 @@ import soundfile
 from scipy.special import ndtri
 
 import hearsim
-from hearsim.analysis.scoreboard import WORST_DB, errors_db
+from hearsim.analysis.compare.scoreboard import WORST_DB, errors_db
 from hearsim.base.errors import InputError, RunFailed
-from hearsim.study.battery_tasks import Given, Model, Task
+from hearsim.study.battery.tasks import BatteryTask, Given, Model
 from hearsim.study.bundled import battery_tasks
 from hearsim.study.reporting import report
 from tests.examples import write
@@ -166,7 +166,7 @@ def test_a_task_is_known_by_what_its_files_hold_and_not_by_their_place(tmp_path)
         played = {"kind": "file", "path": "a.wav", "level_db_spl": "$level_db_spl"}
         played["pad_ms"] = [0, "$duration_ms"]
         path = edited(task(folder, "t", 10, 30, trials=1), stimulus=played)
-        return Task.read(path, None, (), None).key
+        return BatteryTask.read(path, None, (), None).key
 
     assert key(tmp_path / "a", 80) == key(tmp_path / "b", 80) != key(tmp_path / "c", 90)
 
@@ -201,7 +201,7 @@ def test_mistakes_are_found_before_anything_is_stored(battery, tmp_path, options
 
 
 def test_a_model_takes_the_tasks_settings_that_it_has_and_leaves_open():
-    quiet = Task.read("quiet", "quick", (), None)
+    quiet = BatteryTask.read("quiet", "quick", (), None)
 
     def settings(periphery, observer):
         model = Model(Given.read(periphery, "periphery"), Given.read(observer, "observer"))
@@ -220,7 +220,7 @@ def test_a_model_takes_the_tasks_settings_that_it_has_and_leaves_open():
 
 @pytest.mark.parametrize("name", battery_tasks())
 def test_each_bundled_task_tests_20_db_on_either_side_of_measured_thresholds(name):
-    task = Task.read(name, None, (), None)
+    task = BatteryTask.read(name, None, (), None)
     cells = task.protocol.cells
     rows = pd.DataFrame([{**cell.row, "rule": "fit", "threshold": 1.0} for cell in cells])
     _, points = task.compare.views(rows, list(rows.columns[:-1]))

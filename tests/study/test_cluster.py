@@ -15,16 +15,17 @@ import soundfile
 from distributed import Client
 
 from hearsim import InputError
-from hearsim.base import libraries
+from hearsim.base.code import libraries
 from hearsim.base.errors import RunFailed
 from hearsim.base.files import InputFile
-from hearsim.engine import cluster, graph
-from hearsim.engine.cache import Cache
-from hearsim.engine.job_queue import JobQueue, library
-from hearsim.engine.parcels import BatchPacker
-from hearsim.engine.relay import DriverInfo, DriverServer
+from hearsim.engine import graph
+from hearsim.engine.cache.cache import Cache
+from hearsim.engine.executors import dask as cluster
+from hearsim.engine.executors.dask_transfer import DriverInfo, DriverServer
+from hearsim.engine.executors.job_queue import JobQueue, library
+from hearsim.engine.executors.serialise import BatchPacker
 from hearsim.engine.scheduling import dispatch
-from hearsim.protocol.plugins import Plugins
+from hearsim.protocol.reading.plugins import Plugins
 from tests.examples import ROOT, rows, small, write
 from tests.faults import opened, until
 

@@ -12,9 +12,10 @@ import hearsim
 from hearsim.cli import main
 from hearsim.store.database import Database
 from hearsim.store.queries import list_runs
-from hearsim.study import fit_evaluating, history, planning
+from hearsim.study import history, planning
 from hearsim.study.experiment import Experiment, checked
-from hearsim.study.fit_planning import FitPlan
+from hearsim.study.fit import evaluator as fit_evaluating
+from hearsim.study.fit.plan import FitPlan
 from hearsim.study.reporting import report
 from tests.examples import small, write
 

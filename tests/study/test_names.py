@@ -9,7 +9,9 @@ import pytest
 
 import hearsim
 from hearsim import InputError
-from hearsim.study import history, naming, running
+from hearsim.study import history
+from hearsim.study.run import command as running
+from hearsim.study.run import naming
 
 
 def protocol(name="exp", threshold=4.5, **more):

@@ -6,7 +6,7 @@ import numpy as np
 import soundfile
 
 from hearsim.cli import main
-from hearsim.engine.cache import Cache
+from hearsim.engine.cache.cache import Cache
 from hearsim.study.planning import plan
 from tests.examples import small, write
 from tests.faults import PLUGIN

@@ -12,7 +12,7 @@ PLUGIN = """\
 from typing import Literal
 import numpy as np
 from hearsim.observers import ScoringObserver
-from hearsim.procedures.nafc import Nafc
+from hearsim.procedures.tasks.nafc import Nafc
 
 class Learner(ScoringObserver):
     kind: Literal["learner"] = "learner"

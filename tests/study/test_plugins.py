@@ -6,7 +6,7 @@ import pytest
 import hearsim
 from hearsim import InputError
 from hearsim.base.errors import RunFailed
-from hearsim.engine.executors import OwnProcess
+from hearsim.engine.executors.local import OwnProcess
 from tests.examples import rows, small, write
 
 PLUGIN = """

@@ -5,10 +5,11 @@ import pytest
 
 from hearsim.base.errors import InputError
 from hearsim.cli import main
-from hearsim.observers import General, general_weights
+from hearsim.observers import General
+from hearsim.observers.general import weights as general_weights
 from hearsim.study import pretraining
 
-general_training = pytest.importorskip("hearsim.observers.general_training")
+general_training = pytest.importorskip("hearsim.observers.general.training")
 
 
 def test_training_that_was_stopped_goes_on_to_the_same_weights(tmp_path, monkeypatch):

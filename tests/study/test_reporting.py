@@ -31,7 +31,7 @@ PLUGIN = '''
     from pathlib import Path
     from typing import Literal
 
-    from hearsim.observers.energy import Energy
+    from hearsim.observers.detectors.energy import Energy
 
 
     class Moody(Energy):

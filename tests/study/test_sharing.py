@@ -16,7 +16,8 @@ from hearsim.store import database
 from hearsim.store.database import Database
 from hearsim.store.queries import list_runs
 from hearsim.store.trainings import add_progress, stored_progress
-from hearsim.study import history, simulating
+from hearsim.study import history
+from hearsim.study.run import simulating
 from tests.examples import rows
 from tests.faults import until
 

@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from hearsim.analysis.measure import MEASURED_BIN_MS, Ear, ModelAudiogram, SoundMeasure
+from hearsim.analysis.measure.measure import MEASURED_BIN_MS, Ear, ModelAudiogram, SoundMeasure
 from hearsim.base.seeds import Seed
-from hearsim.engine.cache import Arrays
+from hearsim.engine.cache.cache import Arrays
 from hearsim.engine.levels import SensationLevel, ear_thresholds, in_db_spl, nodes_among
 from hearsim.engine.nodes.node import Context, Node
 from hearsim.engine.nodes.thresholds import ToneThreshold
 from hearsim.periphery.listener import HEALTHY
 from hearsim.periphery.tail import with_tail
-from hearsim.protocol.outline import Outline
-from hearsim.protocol.probing import Probe
-from hearsim.protocol.sensation import sensation_parts
-from hearsim.stimuli.corpus import Item
-from hearsim.stimuli.item import playing
+from hearsim.protocol.cells.measures import MeasureCell
+from hearsim.protocol.cells.sensation import sensation_parts
+from hearsim.protocol.reading.outline import Outline
+from hearsim.stimuli.corpora.corpus import Item
 from hearsim.stimuli.sound import Sound
+from hearsim.stimuli.sources.item import playing
 from hearsim.stimuli.stimulus import Stimulus
 
 
@@ -99,7 +99,7 @@ class Score(_Hearing):
 class Measurement:
     """A probe with the nodes that it needs."""
 
-    def __init__(self, probe: Probe, outline: Outline) -> None:
+    def __init__(self, probe: MeasureCell, outline: Outline) -> None:
         self.probe, self._rate_hz = probe, outline.rate_hz
         subject = int(probe.row["subject"] or 0)
         fibres, self._seed, _ = outline.subject_seeds(subject)

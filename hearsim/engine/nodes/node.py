@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from hearsim.base.hashing import code_key, digest
-from hearsim.engine.cache import Arrays, Cache
-from hearsim.engine.responses import ResponseCache
+from hearsim.engine.cache.cache import Arrays, Cache
+from hearsim.engine.cache.responses import ResponseCache
 
 
 class Node(ABC):

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from hearsim.engine.cache import Arrays
+from hearsim.engine.cache.cache import Arrays
 from hearsim.engine.costs import practice_s, trial_cost
 from hearsim.engine.levels import playable, threshold_nodes
 from hearsim.engine.nodes.node import Context, Node
 from hearsim.engine.nodes.training import TrainingNode
 from hearsim.observers.observer import KeyedMemory, ListeningObserver, Memory, Observer
 from hearsim.observers.trained import TrainedObserver
-from hearsim.procedures.models import learn_criterion, practise
+from hearsim.procedures.models.group import learn_criterion, practise
+from hearsim.procedures.models.setup import Setup
 from hearsim.procedures.procedure import Procedure
-from hearsim.procedures.setup import Setup
-from hearsim.protocol.cell import Cell
+from hearsim.protocol.cells.cell import Cell
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from hearsim.analysis import quiet
-from hearsim.analysis.measure import Ear
+from hearsim.analysis.measure.measure import Ear
+from hearsim.analysis.thresholds import quiet
 from hearsim.base.seeds import Seed
-from hearsim.engine.cache import Arrays
+from hearsim.engine.cache.cache import Arrays
 from hearsim.engine.costs import practice_s, trial_cost
 from hearsim.engine.nodes.node import Context, Node
-from hearsim.procedures.setup import Setup
-from hearsim.stimuli.aid_threshold import SEARCH_MS
+from hearsim.procedures.models.setup import Setup
+from hearsim.stimuli.aids.threshold import SEARCH_MS
 from hearsim.stimuli.source import Source
 
 KEYED_SEPARATELY = True  # Only trials in dB SL need this code, and `level_code` adds it to theirs.

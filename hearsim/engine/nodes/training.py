@@ -17,19 +17,19 @@ from hearsim.base.errors import inside
 from hearsim.base.hashing import code_key, digest
 from hearsim.base.seeds import Seed
 from hearsim.base.units import IntArray
-from hearsim.engine.cache import Arrays
+from hearsim.engine.cache.cache import Arrays
+from hearsim.engine.cache.response_file import ExampleFile, packed
 from hearsim.engine.costs import interval_cost
-from hearsim.engine.example_file import ExampleFile, packed
 from hearsim.engine.levels import level_code, playable, threshold_nodes
 from hearsim.engine.nodes.node import Context, Node
 from hearsim.observers.observer import KeyedMemory, Memory
 from hearsim.observers.trained import Checkpoints, TrainedObserver
-from hearsim.procedures.classification import Fold, Labelled
-from hearsim.procedures.models import ModelGroup
-from hearsim.procedures.setup import Setup
-from hearsim.protocol.cell import Cell
-from hearsim.protocol.lesson import Lesson
-from hearsim.stimuli.corpus import Item
+from hearsim.procedures.models.group import ModelGroup
+from hearsim.procedures.models.setup import Setup
+from hearsim.procedures.tasks.classification import Fold, Labelled
+from hearsim.protocol.cells.cell import Cell
+from hearsim.protocol.training.plan import TrainingPlan
+from hearsim.stimuli.corpora.corpus import Item
 
 _SHARD_S, _SHARD_VALUES = 3.0, 8_000_000
 _TESTED_BYTES = 500_000_000
@@ -41,9 +41,9 @@ class Shard(Node):
 
     title = "training examples"
     shelf = "examples"
-    lesson: Lesson
+    plan: TrainingPlan
     place: int
-    """Of the set in the lesson."""
+    """Of the set in the plan."""
     items: tuple[Item | None, ...]
     """(None,) in a detection task, where a token is a reference and then its target."""
     tokens: range
@@ -56,9 +56,9 @@ class Shard(Node):
 
     @property
     def inputs(self) -> list[Any]:
-        lesson, ear = self.lesson, _ear(self.lesson, self.fibres)
+        plan, ear = self.plan, _ear(self.plan, self.fibres)
         tokens = self.place, _named(self.items), self.tokens.start, self.tokens.stop
-        sounds = lesson.sets[self.place], lesson.rate_hz, _level_code(lesson)
+        sounds = plan.sets[self.place], plan.rate_hz, _level_code(plan)
         return [*sounds, ear, tokens, self.seed]
 
     @property
@@ -82,13 +82,13 @@ class Shard(Node):
         return self._examples * self.example_bytes
 
     def compute(self, context: Context) -> Arrays:
-        count, responses = len(self.lesson.sets[self.place]), []
+        count, responses = len(self.plan.sets[self.place]), []
         for item in self.items:
             seed = self.seed.at("training", self.place, item.name if item else "")
             for token in self.tokens:
                 turn, at = divmod(token, count)
                 index = int(_order(count, seed.at(turn).child("order"))[at])
-                setup = _setup(self.lesson, self.place, index, self.fibres, seed)
+                setup = _setup(self.plan, self.place, index, self.fibres, seed)
                 model = ModelGroup([playable(setup, context)])
                 # A pair shares its noise token, so that only the target tells the two apart.
                 own = setup.seed.at(turn)
@@ -104,16 +104,16 @@ _made: WeakValueDictionary[tuple[Any, ...], Shard] = WeakValueDictionary()
 keyed once."""
 
 
-def _ear(lesson: Lesson, fibres: int) -> tuple[Any, ...]:
+def _ear(plan: TrainingPlan, fibres: int) -> tuple[Any, ...]:
     """What examples depend on besides their sounds. Observers that agree in it share them."""
-    return lesson.observer.at_end_of(lesson.pathway), fibres, lesson.observer.framewise
+    return plan.observer.at_end_of(plan.pathway), fibres, plan.observer.framewise
 
 
 @lru_cache(maxsize=64)
-def _level_code(lesson: Lesson) -> list[str | None]:
+def _level_code(plan: TrainingPlan) -> list[str | None]:
     """Keys of the code that finds thresholds, for those sets that are in dB SL."""
-    own = [level_code(*sounds.combination(0)[:2]) for sounds in lesson.sets]
-    return own + (_level_code(lesson.start) if lesson.start else [])
+    own = [level_code(*sounds.combination(0)[:2]) for sounds in plan.sets]
+    return own + (_level_code(plan.start) if plan.start else [])
 
 
 def _named(items: Sequence[Item | None]) -> tuple[Any, ...]:
@@ -125,8 +125,8 @@ def _order(count: int, seed: Seed) -> IntArray:
     return seed.generator().permutation(count)
 
 
-def _setup(lesson: Lesson, place: int, index: int, fibres: int, seed: Seed) -> Setup:
-    setup, reads = lesson.setup(place, index)
+def _setup(plan: TrainingPlan, place: int, index: int, fibres: int, seed: Seed) -> Setup:
+    setup, reads = plan.setup(place, index)
     return setup.for_subject(fibres, seed.at(reads))
 
 
@@ -143,7 +143,7 @@ class TrainingNode(Node):
     """What a trained observer learns from its examples."""
 
     title = "trained observer"
-    lesson: Lesson
+    plan: TrainingPlan
     fold: Fold | None
     """None in a detection task."""
     fibres: int
@@ -153,14 +153,14 @@ class TrainingNode(Node):
     @classmethod
     def of(cls, cell: Cell) -> "TrainingNode | None":
         """None if the cell's observer is not trained."""
-        lesson, procedure = cell.design.lesson, cell.design.procedure
+        plan, procedure = cell.design.training, cell.design.procedure
         fold = procedure if isinstance(procedure, Fold) else None
-        return cls(lesson, fold, cell.fibres, cell.seed.frozen(), cell.weights) if lesson else None
+        return cls(plan, fold, cell.fibres, cell.seed.frozen(), cell.weights) if plan else None
 
     @property
     def inputs(self) -> list[Any]:
         fold = self.fold and self.fold.training_key
-        return [self.lesson, fold, self.fibres, self.seed, self.weights, _level_code(self.lesson)]
+        return [self.plan, fold, self.fibres, self.seed, self.weights, _level_code(self.plan)]
 
     @cached_property
     def content_key(self) -> str:
@@ -169,7 +169,7 @@ class TrainingNode(Node):
 
     @property
     def start(self) -> "TrainingNode | None":
-        return replace(self, lesson=self.lesson.start) if self.lesson.start else None
+        return replace(self, plan=self.plan.start) if self.plan.start else None
 
     @property
     def needs(self) -> list[Node]:
@@ -180,21 +180,21 @@ class TrainingNode(Node):
         return self.fold.classes if self.fold else ("reference", "target")
 
     def _typical(self, place: int) -> Setup:
-        return _setup(self.lesson, place, 0, self.fibres, self.seed)
+        return _setup(self.plan, place, 0, self.fibres, self.seed)
 
     @cached_property
     def _shards(self) -> list[tuple[Shard, Sequence[Labelled]]]:
         shards: list[tuple[Shard, Sequence[Labelled]]] = []
-        lesson = self.lesson
-        for place, sounds in enumerate(lesson.sets):
+        plan = self.plan
+        for place, sounds in enumerate(plan.sets):
             typical = self._typical(place)
             example_s, shape = interval_cost([typical])[0], _shape(typical)
             values = math.prod(shape)
             example_bytes = values * (4 if shape[0] == 1 else 1)  # features, or counts of spikes
             size = max(1, min(int(_SHARD_S / example_s), _SHARD_VALUES // values))
             shared = self.fibres, self.seed, example_s, example_bytes, threshold_nodes(typical)
-            heard = digest(sounds, place, lesson.rate_hz, _ear(lesson, self.fibres), shared)
-            written = repr((sounds.data, sounds.fixed, sounds.context["folder"], lesson.pathway))
+            heard = digest(sounds, place, plan.rate_hz, _ear(plan, self.fibres), shared)
+            written = repr((sounds.data, sounds.fixed, sounds.context["folder"], plan.pathway))
             for labelled in self._batches(max(1, size // sounds.tokens)):
                 items = tuple(each.item for each in labelled) or (None,)
                 # With the places of the files, since an equal shard may name files that are gone.
@@ -202,7 +202,7 @@ class TrainingNode(Node):
                 for first in range(0, sounds.tokens, size):
                     tokens = range(first, min(first + size, sounds.tokens))
                     if (shard := _made.get((batch, tokens))) is None:
-                        shard = _made[batch, tokens] = Shard(lesson, place, items, tokens, *shared)
+                        shard = _made[batch, tokens] = Shard(plan, place, items, tokens, *shared)
                     shards.append((shard, labelled))
         return shards
 
@@ -218,21 +218,21 @@ class TrainingNode(Node):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the list of shards, which would go along with every block of trials."""
-        return TrainingNode, (self.lesson, self.fold, self.fibres, self.seed, self.weights)
+        return TrainingNode, (self.plan, self.fold, self.fibres, self.seed, self.weights)
 
     @cached_property
     def cpu_s(self) -> float:
-        if not self.lesson.sets:
+        if not self.plan.sets:
             return 0.1
-        tokens = sum(sounds.tokens for sounds in self.lesson.sets)
+        tokens = sum(sounds.tokens for sounds in self.plan.sets)
         examples = tokens * (len(self.fold.training) if self.fold else 2)
         shape = _shape(self._typical(0))
-        with inside(*self.lesson.path):  # an observer refuses a training that is too large for it
-            return self.lesson.observer.training_s(examples, shape, len(self._classes))
+        with inside(*self.plan.path):  # an observer refuses a training that is too large for it
+            return self.plan.observer.training_s(examples, shape, len(self._classes))
 
     def compute(self, context: Context) -> Arrays:
         earlier = self.start
-        start = earlier.lesson.observer.tested(context.result(earlier)) if earlier else None
+        start = earlier.plan.observer.tested(context.result(earlier)) if earlier else None
         key = digest(self.content_key, "checkpoint")
         checkpoints = Checkpoints(
             context.cache.get("learned", key),
@@ -241,7 +241,7 @@ class TrainingNode(Node):
         with closing(ExampleFile(self._classes, context.cache.folder)) as examples:
             for shard, labelled in self._shards:
                 examples.add(context.result(shard), *_labels_and_groups(shard, labelled))
-            observer = self.lesson.observer.learner()
+            observer = self.plan.observer.learner()
             memory = observer.train(examples, self.weights, start, checkpoints)
         context.cache.remove("learned", key)
         return {name: np.asarray(array) for name, array in memory.items()}

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from hearsim.base.errors import HearsimError
 from hearsim.base.plugin_errors import plugin_failure
-from hearsim.engine.cache import Arrays, Cache
+from hearsim.engine.cache.cache import Arrays, Cache
+from hearsim.engine.executors.threads import one_thread
 from hearsim.engine.nodes.node import Context, Node
-from hearsim.engine.threads import one_thread
 from hearsim.engine.trials import Block, Failure
 from hearsim.procedures.outcome import SeriesOutcome
 

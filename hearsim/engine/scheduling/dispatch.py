@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from queue import Empty, SimpleQueue
 
 from hearsim.engine import graph
-from hearsim.engine.executors import Pool, WorkerDied
+from hearsim.engine.executors.local import Executor, WorkerDied
 from hearsim.engine.scheduling.batch import Batch, TaskResult
 from hearsim.engine.scheduling.scheduler import Job, Scheduler
 from hearsim.procedures.outcome import SeriesOutcome
@@ -18,7 +18,7 @@ LONGEST_BATCH_S = 25.0
 _FEWEST_BATCHES_A_WORKER = 10
 
 
-def dispatch(scheduler: Scheduler, pool: Pool) -> Iterator[list[SeriesOutcome]]:
+def dispatch(scheduler: Scheduler, pool: Executor) -> Iterator[list[SeriesOutcome]]:
     """Trials as they come, and an empty list each second while none do."""
     running: dict[Future[list[TaskResult]], tuple[Sequence[Job], int]] = {}
     finished: SimpleQueue[Future[list[TaskResult]]] = SimpleQueue()

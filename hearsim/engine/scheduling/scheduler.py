@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hearsim.base.errors import RunFailed
 from hearsim.engine import graph
-from hearsim.engine.cache import KeepingCache
+from hearsim.engine.cache.cache import KeepingCache
 from hearsim.engine.graph import SeriesGroup
 from hearsim.engine.nodes.node import Node
 from hearsim.engine.scheduling.batch import Task, TaskResult

@@ -1,0 +1,1 @@
+"""Comparing a model's results with people's."""

@@ -1,0 +1,196 @@
+"""Which columns, labels and IDs of the human data are the model's, and whether they may be."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from hearsim.analysis.analysis import Where, selected
+from hearsim.analysis.columns import cell_name, label
+from hearsim.analysis.human.dataset import Dataset
+from hearsim.base.component import split_unit
+from hearsim.base.errors import InputError, ParameterError, suggest
+from hearsim.base.tables.cells import is_missing, label_key, normalised
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+    from hearsim.analysis.compare.compare import Compare
+
+PERSON = "#person"
+"""Whose row it is; `listener` may stand for a group of them."""
+_LISTED = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    rows: DataFrame
+    """The human data. Shared columns have the model's names and labels."""
+    shared: list[str]
+    axes: list[str]
+    """The shared columns along which there are values in between."""
+    variable: str | None
+    """The model's name for what was varied, if that is a shared column."""
+    fixed: str
+    """The people's conditions that the model has no column for."""
+
+    @classmethod
+    def of(
+        cls, given: Compare, human: Dataset, table: DataFrame, identifying: Sequence[str]
+    ) -> Pairing:
+        theirs = human.cell_columns
+        for parameter in ("human_where", "human_pool"):
+            for name in getattr(given, parameter):
+                if name not in (known := ["listener", *theirs, *human.traits]):
+                    cause = f"{human.name} has no condition '{name}'; {suggest(name, known)}"
+                    raise ParameterError(parameter, cause)
+        rows = _chosen(human, given.human_where)
+        own_names = _own_names(given, human, identifying)
+        alone = [name for name in theirs if name not in {*own_names, *given.human_pool}]
+        for name in alone:
+            if rows[name].nunique(dropna=False) > 1:
+                values = _listed(rows[name].drop_duplicates().tolist())
+                raise InputError(
+                    f"{human.name} has the condition {name} ({values}), and the model has not; "
+                    "choose one with `human_where`, say which is the model's with `columns`, or "
+                    "average with `human_pool`"
+                )
+        fixed = cell_name({name: rows[name].iloc[0] for name in alone})
+        for their, own in own_names.items():
+            _refuse_unplaced(human, rows[their], table[own])
+        shared = {own: _as_in(table[own], rows[their]) for their, own in own_names.items()}
+        if given.match:
+            chosen = selected(table, given.where)[given.match]
+            shared[given.match] = _matched(chosen, table[given.match], rows["listener"], human.name)
+        rows = rows.assign(**{PERSON: rows["listener"]}).drop(
+            columns=["listener", *theirs, *human.traits]
+        )
+        axes = [n for n in shared if table[n].dtype.kind in "iuf" and n != given.match]
+        variable = own_names.get(human.variable or "")
+        return cls(rows.assign(**shared), list(shared), axes, variable, fixed)
+
+
+def check_variable(variable: str, human: Dataset, columns: Mapping[str, str]) -> None:
+    """The model's thresholds and the people's must be values of the same thing."""
+    theirs = human.variable or "threshold"
+    if columns.get(variable, theirs) != theirs:
+        raise ParameterError(("columns", variable), f"the variable of {human.name} is {theirs}")
+    _check_units(variable, theirs, human.name, told=variable in columns)
+    if theirs == "threshold" and variable not in columns:
+        raise InputError(f"{human.name} does not say what its thresholds are; give its `variable`")
+    same = split_unit(theirs.lower())[0] in ("threshold", split_unit(variable.lower())[0])
+    if not same and variable not in columns:
+        raise InputError(
+            f"the model's thresholds are of {variable}, and those of {human.name} of {theirs}; if "
+            f"these are the same, say so with `columns: {{{variable}: {theirs}}}`"
+        )
+
+
+def _check_units(own: str, theirs: str, dataset: str, told: bool) -> None:
+    units = [{"sec": "s"}.get(unit, unit) for _, unit in map(split_unit, (own, theirs))]
+    if units[0] == units[1] or (told and not all(units)):
+        return
+    if not all(units):
+        raise InputError(
+            f"the model has {own} and {dataset} has {theirs}, and one does not name its unit; name "
+            f"it, or say that they are the same with `columns: {{{own}: {theirs}}}`"
+        )
+    what = "level references" if all(unit.startswith("db") for unit in units) else "units"
+    raise InputError(
+        f"the model has {own} and {dataset} has {theirs}: the {what} differ, and are not converted"
+    )
+
+
+def _chosen(human: Dataset, where: Where) -> DataFrame:
+    if (ids := where.get("listener")) is not None:  # YAML reads an ID such as 231 as a number
+        where = where | {"listener": [label(i) for i in (ids if isinstance(ids, list) else [ids])]}
+    try:
+        return selected(human.rows, where)
+    except InputError as error:
+        raise ParameterError("human_where", f"in {human.name}, {error}") from None
+
+
+def _own_names(given: Compare, human: Dataset, identifying: Sequence[str]) -> dict[str, str]:
+    """The model's name for each column of the human data that it has too."""
+    theirs, names = [*human.cell_columns, *human.traits], {}
+    for own, their in given.columns.items():
+        for name, known, whose in ((own, identifying, "the model"), (their, theirs, human.name)):
+            if name not in known:
+                cause = f"{whose} has no condition '{name}'; {suggest(name, known)}"
+                raise ParameterError(("columns", own), cause)
+        if their in names or own == given.match:
+            raise ParameterError(("columns", own), "pairs a column that is paired already")
+        _check_units(own, their, human.name, told=True)
+        names[their] = own
+    free = [name for name in identifying if name not in {*given.columns, given.match}]
+    # A person who is matched by ID needs no matching by age.
+    apart = {*names, *given.human_pool, *(human.traits if given.match else ())}
+    for their in (name for name in theirs if name not in apart):
+        alike = [n for n in free if n.lower() == their.lower()] or [
+            n for n in free if split_unit(n.lower())[0] == split_unit(their.lower())[0]
+        ]
+        # A file may give a level in two references, of which the model has one.
+        if alike and (alike[0].lower() == their.lower() or alike[0] not in theirs):
+            _check_units(alike[0], their, human.name, told=False)
+            names[their] = alike[0]
+    return names
+
+
+def _refuse_unplaced(human: Dataset, theirs: Series[Any], own: Series[Any]) -> None:
+    """Rows without a value of a shared condition would meet no cell of the model."""
+    labels = {label_key(label(value)) for value in own.unique()} | {"none"}
+    blanks = [
+        v for v in theirs.unique() if is_missing(label(v)) and label_key(label(v)) not in labels
+    ]
+    if (count := (theirs.isna() | theirs.isin(blanks)).sum()) and not own.isna().any():
+        raise InputError(
+            f"{human.name} has {count} rows whose {theirs.name} is missing; fill it in, or "
+            "choose the other rows with `human_where`"
+        )
+
+
+def _as_in(own: Series[Any], theirs: Series[Any]) -> Series[Any]:
+    """People's values of a condition as the model writes them, whatever the letter case."""
+    if own.dtype.kind in "iuf":
+        if theirs.dtype.kind not in "iuf":
+            raise InputError(
+                f"the model's {own.name} holds numbers, and the people's {theirs.name} text"
+            )
+        return theirs.astype(float)
+    return _relabelled(own, theirs)
+
+
+def _relabelled(own: Series[Any], theirs: Series[Any]) -> Series[Any]:
+    values = own.dropna().unique().tolist()
+    exact = {normalised(label(value)): value for value in values}
+    loose = {label_key(label(value)): value for value in values}
+    loose = loose if len(loose) == len(exact) else {}
+    return theirs.astype(object).map(
+        lambda value: exact.get(
+            normalised(label(value)), loose.get(label_key(label(value)), value)
+        ),
+        na_action="ignore",
+    )
+
+
+def _matched(chosen: Series[Any], own: Series[Any], ids: Series[Any], dataset: str) -> Series[Any]:
+    """Models that `where` leaves out need no data, and their people are no error either."""
+    if ids.isna().any():
+        raise ParameterError("match", f"{dataset} holds the means of a group, and no IDs")
+    ids = _relabelled(own, ids)
+    people, models = set(ids), set(own)
+    causes = []
+    if lacking := [each for each in chosen.drop_duplicates() if each not in people]:
+        causes.append(f"{dataset} has no data for {_listed(lacking)}")
+    if extra := [each for each in ids.drop_duplicates() if each not in models]:
+        causes.append(f"the model has no {own.name} {_listed(extra)}")
+    if causes:
+        advice = "correct the IDs, or choose with `where` and `human_where`"
+        raise ParameterError("match", f"{', and '.join(causes)}; {advice}")
+    return ids
+
+
+def _listed(values: Sequence[Any]) -> str:
+    more = f" and {len(values) - _LISTED} more" * (len(values) > _LISTED)
+    return ", ".join(map(label, values[:_LISTED])) + more

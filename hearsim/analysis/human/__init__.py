@@ -1,0 +1,1 @@
+"""People's results: datasets, and reading them from files."""

@@ -1,0 +1,1 @@
+"""Statistical tests and summaries over the cells of an experiment."""

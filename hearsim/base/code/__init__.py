@@ -1,0 +1,1 @@
+"""Keys of source code and of library versions, so that a result goes stale with them."""

@@ -1,0 +1,1 @@
+"""Vector instructions and elementary functions for Numba kernels."""

@@ -1,0 +1,1 @@
+"""The cache of responses, training examples and what observers have learned."""

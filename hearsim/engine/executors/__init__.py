@@ -1,0 +1,1 @@
+"""Where batches run: in this process, on this machine's cores, or on a Dask cluster."""

@@ -1,0 +1,1 @@
+"""Observers that train a classical classifier."""

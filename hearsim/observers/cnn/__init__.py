@@ -1,0 +1,1 @@
+"""The observer that trains a convolutional network."""

@@ -1,0 +1,1 @@
+"""The observer whose network was trained once, on many tasks."""

@@ -1,0 +1,1 @@
+"""Audiograms, and reading them from the files of clinics and surveys."""

@@ -1,0 +1,1 @@
+"""Electric hearing: a cochlear implant, and the nerve that it stimulates."""

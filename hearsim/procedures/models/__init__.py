@@ -1,0 +1,1 @@
+"""Models as the participants of a session."""

@@ -1,0 +1,1 @@
+"""The ways in which the variable's values are chosen."""

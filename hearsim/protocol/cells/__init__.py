@@ -1,0 +1,1 @@
+"""From a protocol's conditions and names to its cells."""

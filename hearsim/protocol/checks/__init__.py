@@ -1,0 +1,1 @@
+"""Checks of a whole protocol, which are made before anything is computed."""

@@ -1,0 +1,88 @@
+"""Refusing a protocol whose ear has no channel where its listeners must listen."""
+
+from cachetools import LRUCache, cached
+
+from hearsim.analysis.measure.measure import Measure, ModelAudiogram
+from hearsim.periphery.coverage import check_coverage
+from hearsim.periphery.periphery import Periphery
+from hearsim.procedures.models.setup import Setup
+from hearsim.procedures.track import AdaptiveTrack
+from hearsim.protocol.cells.cell import Design
+from hearsim.protocol.cells.sensation import sensation_parts
+from hearsim.stimuli.cue import Band, bands_of, cue_of, source_bands
+from hearsim.stimuli.sources.item import CorpusItem
+from hearsim.stimuli.stimulus import Stimulus
+
+
+def check_trials(design: Design, setup: Setup) -> None:
+    """Raise a ParameterError on a key of the periphery unless it covers the cue of the trials."""
+    if setup.pathway is None:
+        return
+    ear, step = setup.pathway.periphery, setup.pathway.channel_step
+    _check_pair(setup.target, setup.reference, ear, setup.rate_hz, step, _tracks_frequency(design))
+
+
+@cached(
+    LRUCache[object, None](65_536),
+    key=lambda target, reference, ear, *rest: (
+        (target.content_key, reference.content_key, ear.content_key, *rest)
+    ),
+)
+def _check_pair(
+    target: Stimulus,
+    reference: Stimulus,
+    periphery: Periphery,
+    rate_hz: float,
+    step: int,
+    tracks_frequency: bool,
+) -> None:
+    """Cached, since every listener and observer has the same sounds."""
+    if items := [part for _, part, _ in target.walk() if isinstance(part, CorpusItem)]:
+        bands, what = source_bands(items[0], rate_hz), "the recording"
+    else:
+        bands, what = cue_of(target, reference, rate_hz), "what tells target from reference"
+    if tracks_frequency:  # The track will leave the channel on which it starts.
+        bands = [band._replace(travel_hz=band.travel_hz or 0.0) for band in bands]
+    check_coverage(periphery, bands, what, rate_hz, step)
+    for stimulus in (target, reference):
+        _check_sensation_levels(stimulus, periphery, rate_hz, step)
+
+
+def _tracks_frequency(design: Design) -> bool:
+    return isinstance(design.procedure.track, AdaptiveTrack) and any(
+        path and path[-1] in ("frequency_hz", "centre_hz") for path in design.target.variable_paths
+    )
+
+
+def check_measure(
+    measure: Measure, stimuli: tuple[Stimulus, ...], periphery: Periphery, rate_hz: float
+) -> None:
+    """Likewise for a measure. `stimuli` are its sound and its clean sound, if it has any."""
+    if isinstance(measure, ModelAudiogram):
+        _check_audiogram(periphery, measure.frequencies_hz, rate_hz)
+    if stimuli:
+        sound, clean = stimuli
+        bands = bands_of(clean, rate_hz) or bands_of(sound, rate_hz)
+        check_coverage(periphery, bands, "the sound that is measured", rate_hz)
+    for stimulus in stimuli:
+        _check_sensation_levels(stimulus, periphery, rate_hz, 1)
+
+
+def _check_sensation_levels(
+    stimulus: Stimulus, periphery: Periphery, rate_hz: float, step: int
+) -> None:
+    """A level in dB SL is only as right as the threshold that it refers to."""
+    for part in sensation_parts(stimulus):
+        if part.source.sl_re == "stimulus":
+            bands = source_bands(part.source.unshifted(), rate_hz)
+            check_coverage(periphery, bands, "the sound with a `level_db_sl`", rate_hz, step)
+        elif part.source.sl_re in ("audiogram", "pta"):
+            _check_audiogram(periphery, part.frequencies_hz, rate_hz)
+
+
+def _check_audiogram(
+    periphery: Periphery, frequencies_hz: tuple[float, ...], rate_hz: float
+) -> None:
+    if periphery.audiogram_needs_channels:
+        for hz in frequencies_hz:
+            check_coverage(periphery, [Band(hz, 0)], "a tone of the ear's audiogram", rate_hz)

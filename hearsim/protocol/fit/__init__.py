@@ -1,0 +1,1 @@
+"""The section `fit`, and the protocols that a fit tries."""

@@ -1,0 +1,1 @@
+"""From a YAML file to plain data, with the line of each key."""

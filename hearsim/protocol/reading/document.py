@@ -1,0 +1,194 @@
+"""A protocol as plain data that remembers where each part was written."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+
+from hearsim.base.component import Parameters
+from hearsim.base.errors import InputError, KeyPath, Mistakes, ParameterError
+from hearsim.base.files import read_bytes
+from hearsim.protocol.reading.errors import mistakes_in
+
+MAX_BYTES = 250_000
+MAX_DEPTH = 32
+MAX_ITEMS = 100_000
+_MAX_REPORTED = 20
+_TAG = "tag:yaml.org,2002:"
+
+Place = tuple[str, ...]
+
+
+@dataclass
+class Document:
+    source: str
+    """The file's name as the user gave it."""
+    folder: Path
+    """Where relative paths start."""
+    data: Any = None
+    origins: dict[Place, str] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, spec: str | PathLike[str] | Mapping[str, Any]) -> "Document":
+        if isinstance(spec, Mapping):
+            document = cls("protocol", Path.cwd())
+            document.data = _Builder(document).from_python(spec, ())
+            return document
+        path = Path(spec)
+        if len(text := read_bytes(path, MAX_BYTES + 1)) > MAX_BYTES:
+            raise InputError(f"{path} is larger than a protocol may be, {MAX_BYTES:,} bytes")
+        return cls.parse(text, fspath(spec), path.absolute().parent)
+
+    @classmethod
+    def parse(cls, text: bytes | str, source: str, folder: Path) -> "Document":
+        """Read YAML 1.2: `1e-3` is a number, and `no` and `off` are words."""
+        document, yaml = cls(source, folder), YAML(typ="safe", pure=True)
+        try:
+            if (root := yaml.compose(text)) is not None:
+                document.data = _Builder(document).from_yaml(root, (), yaml)
+        except MarkedYAMLError as error:
+            raise InputError(_syntax_message(source, error)) from None
+        except (YAMLError, AssertionError) as error:  # it asserts on an unknown %YAML version
+            reason = " ".join(str(error).split())
+            raise InputError(f"{source}: not YAML in UTF-8 or UTF-16: {reason}") from None
+        except (ValueError, OverflowError) as error:
+            if isinstance(error, InputError):
+                raise
+            raise InputError(f"{source}: not valid YAML: an escape names no character") from None
+        except RecursionError:
+            raise InputError(f"{source}: nested more than {MAX_DEPTH} deep") from None
+        return document
+
+    def where(self, path: KeyPath) -> str:
+        """The origin of `path`, or of the nearest key around it."""
+        place = tuple(map(str, path))
+        around = (place[:length] for length in range(len(place), 0, -1))
+        return next((self.origins[key] for key in around if key in self.origins), self.source)
+
+    def error(self, mistakes: Iterable[ParameterError]) -> InputError:
+        """One message for all the mistakes, a line each."""
+        lines = list(dict.fromkeys(f"{self.where(m.path)}: {m}" for m in mistakes))
+        if (hidden := len(lines) - _MAX_REPORTED) > 0:
+            lines[_MAX_REPORTED:] = [f"and {hidden} more"]
+        return InputError("\n".join(lines))
+
+    @contextmanager
+    def located(self) -> Iterator[None]:
+        """Give the mistakes that are raised inside their file and line."""
+        try:
+            yield
+        except (ParameterError, ValidationError, Mistakes) as error:
+            raise self.error(mistakes_in(error)) from None
+
+
+def _syntax_message(source: str, error: MarkedYAMLError) -> str:
+    mark = error.problem_mark or error.context_mark
+    message = f"{source}:{mark.line + 1}: not valid YAML: {error.problem}"
+    if error.context and error.context_mark:
+        message += f" ({error.context}, line {error.context_mark.line + 1})"
+    return message + ("; indent with spaces, not tabs" if "'\\t'" in message else "")
+
+
+class _Builder:
+    """Copies a tree into plain dicts and lists, within limits that aliases cannot get round."""
+
+    def __init__(self, document: Document) -> None:
+        self.document, self.items = document, 0
+
+    def _refuse(self, path: KeyPath, reason: str) -> InputError:
+        return self.document.error([ParameterError(path, reason)])
+
+    def _count(self, path: KeyPath, depth: int) -> None:
+        self.items += 1
+        if depth > MAX_DEPTH:
+            raise self._refuse(path[:2], f"nested more than {MAX_DEPTH} deep")
+        if self.items > MAX_ITEMS:
+            raise self._refuse(path[:2], f"the protocol expands to over {MAX_ITEMS:,} items")
+
+    def _mark(self, path: KeyPath, node: Node) -> None:
+        line = node.start_mark.line + 1
+        self.document.origins[tuple(map(str, path))] = f"{self.document.source}:{line}"
+
+    def from_python(self, value: Any, path: KeyPath) -> Any:
+        self._count(path, len(path))
+        if isinstance(value, Parameters):
+            value = value.settings()
+        if isinstance(value, np.ndarray | np.generic):
+            value = value.tolist()
+        if isinstance(value, Mapping):
+            return {self._key(k, path): self.from_python(v, (*path, k)) for k, v in value.items()}
+        if isinstance(value, list | tuple | range):
+            return [self.from_python(item, (*path, index)) for index, item in enumerate(value)]
+        if isinstance(value, PathLike):
+            return fspath(value)
+        if isinstance(value, str):
+            return self._text(value, path)
+        if isinstance(value, int) and abs(value) > sys.float_info.max:
+            raise self._refuse(path, "the number is too large")
+        if value is None or isinstance(value, int | float):
+            return value
+        raise self._refuse(path, f"a protocol is plain data, and this is a {type(value).__name__}")
+
+    def _text(self, text: str, path: KeyPath) -> str:
+        """JSON writes a rare character as two escapes, which YAML leaves apart."""
+        try:
+            return text.encode("utf-16", "surrogatepass").decode("utf-16")
+        except UnicodeError:
+            raise self._refuse(path, f"{text[:40]!r} holds what is not a whole character") from None
+
+    def _key(self, key: Any, path: KeyPath) -> Any:
+        key = key.item() if isinstance(key, np.generic) else key
+        if not isinstance(key, str | int | float):
+            raise self._refuse(path, f"a key must be a word or a number, not {key!r}")
+        return self.from_python(key, path)
+
+    def from_yaml(self, node: Node, path: KeyPath, yaml: YAML) -> Any:
+        self._count(path, len(path))
+        tag = str(node.tag).removeprefix(_TAG)
+        if isinstance(node, MappingNode) and tag == "map":
+            return self._mapping(node, path, yaml)
+        if isinstance(node, SequenceNode) and tag == "seq":
+            for index, item in enumerate(node.value):
+                self._mark((*path, index), item)
+            return [self.from_yaml(item, (*path, i), yaml) for i, item in enumerate(node.value)]
+        if isinstance(node.value, str) and tag in ("str", "timestamp", "value"):
+            return self._text(node.value, path)
+        if isinstance(node.value, str) and tag in ("int", "float", "bool", "null"):
+            try:
+                scalar = yaml.constructor.construct_non_recursive_object(node)
+                float(scalar or 0)  # a whole number can be too large to use
+            except (ValueError, LookupError, OverflowError):
+                raise self._refuse(path, f"cannot read {node.value[:40]!r} as {tag}") from None
+            return scalar
+        raise self._refuse(path, f"a protocol is plain data, and cannot hold the tag {tag}")
+
+    def _mapping(self, node: MappingNode, path: KeyPath, yaml: YAML) -> dict[Any, Any]:
+        merged: dict[Any, Any] = {}
+        own = []
+        for key_node, value_node in node.value:
+            if key_node.tag != f"{_TAG}merge":
+                own.append((key_node, value_node))
+                continue
+            sources = value_node.value if isinstance(value_node, SequenceNode) else [value_node]
+            for source in reversed(sources):
+                if not isinstance(source, MappingNode):
+                    raise self._refuse(path, "`<<` merges mappings only")
+                merged |= self.from_yaml(source, path, yaml)
+        lines: dict[Any, int] = {}
+        for key_node, value_node in own:
+            key = self._key(self.from_yaml(key_node, path, yaml), path)
+            self._mark((*path, key), key_node)
+            if first := lines.get(key) or lines.get(str(key)):
+                raise self._refuse((*path, key), f"duplicate key; it is also on line {first}")
+            lines[key] = lines[str(key)] = key_node.start_mark.line + 1
+            merged[key] = self.from_yaml(value_node, (*path, key), yaml)
+        return merged

@@ -1,0 +1,1 @@
+"""From an observer's `training` section to the plan of its training."""

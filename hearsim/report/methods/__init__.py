@@ -1,0 +1,1 @@
+"""The Methods section of a report."""

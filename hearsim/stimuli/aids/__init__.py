@@ -1,0 +1,1 @@
+"""Hearing aids, which act on a sound before it reaches the ear."""

@@ -1,0 +1,1 @@
+"""Stimuli that make a sound of their own, such as tones, noises and recordings."""

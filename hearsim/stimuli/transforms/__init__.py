@@ -1,0 +1,1 @@
+"""Stimuli that change or combine other stimuli."""

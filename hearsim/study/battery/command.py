@@ -1,0 +1,90 @@
+"""`hearsim battery`: models in many classic experiments, scored against people."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from os import PathLike
+from typing import Any
+
+from hearsim.base.component import Component
+from hearsim.base.errors import InputError, RunFailed
+from hearsim.protocol.reading.plugins import PluginFiles
+from hearsim.store.database import Database
+from hearsim.study.battery.board import Board, publish
+from hearsim.study.battery.model_run import ModelRun
+from hearsim.study.battery.tasks import BatteryTask, Given, Model, Part
+from hearsim.study.bundled import battery_tasks
+from hearsim.study.reporting import write_files
+from hearsim.study.run.workers import WorkerOptions
+
+_Path = str | PathLike[str]
+
+
+def battery(
+    periphery: Part | Sequence[Part] = (),
+    observer: Part | Sequence[Part] = (),
+    *,
+    tasks: _Path | Sequence[_Path] = (),
+    fit_on: _Path = "intensity",
+    preset: str = "quick",
+    plugin: PluginFiles = (),
+    db: _Path | None = None,
+    cache: _Path | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    cluster: _Path | None = None,
+    progress: bool = True,
+    report: bool = True,
+) -> Board:
+    """Score each periphery with each observer, and put them on the database's board.
+
+    By default that is `bruce2018` with `template`. `tasks` are names or protocol files; by default
+    all that come with hearsim. The internal noise is fitted on the task `fit_on`, unless the
+    observer is given one. `preset` is `smoke`, `quick` or `full`.
+    """
+    WorkerOptions.of(workers, scheduler, cluster)
+    size, plugin = None if preset == "full" else preset, _listed(plugin)
+    given = [fit_on, *(_listed(tasks) or battery_tasks())]
+    first, *chosen = _distinct([BatteryTask.read(each, size, plugin, db) for each in given])
+    # One noise holds only for one ear, whatever a task of the user's says.
+    chosen = [replace(task, ear=first.ear) for task in chosen]
+    ears = [Given.read(each, "periphery") for each in _listed(periphery) or ["bruce2018"]]
+    judges = [Given.read(each, "observer") for each in _listed(observer) or ["template"]]
+    models = [Model(*parts) for parts in product(ears, judges)]
+    for model, task in product(models, (first, *chosen)):
+        model.parts(task)  # so that a mistake shows before any computing
+
+    options: dict[str, Any] = {"preset": size, "plugin": plugin, "db": db, "cache": cache}
+    options |= {"workers": workers, "scheduler": scheduler, "cluster": cluster}
+    database, new_trials, failures = Database.at(db, for_run=True), 0, []
+    for model in models:
+        model_run = ModelRun(model, options | {"progress": progress})
+        scores, points = model_run.tables(
+            list({task.name: task for task in chosen}.values()), first
+        )
+        board = publish(database, size, scores, points)
+        new_trials += model_run.new_trials
+        failures += scores.query("status == 'failed'").to_dict("records")
+    written = write_files(database, board.run, board.schema) if report else {}
+    board = replace(
+        board, new_trials=new_trials, plot=written.get("plot"), report=written.get("report")
+    )
+    if failures:
+        lines = [f"{row['model']}, {row['task']}: {row['note']}" for row in failures]
+        error = RunFailed("\n".join(["all else is on the board, but this failed:", *lines]))
+        error.results = board
+        raise error
+    return board
+
+
+def _listed(given: Any) -> list[Any]:
+    is_one = isinstance(given, str | PathLike | Mapping | Component)
+    return [given] if is_one or not isinstance(given, Iterable) else list(given)
+
+
+def _distinct(tasks: list[BatteryTask]) -> list[BatteryTask]:
+    first: dict[str, BatteryTask] = {}
+    for task in tasks:
+        if (other := first.setdefault(task.name, task)).key != task.key:
+            raise InputError(f"{other.path} and {task.path} are both the task {task.name}")
+    return tasks

@@ -1,0 +1,1 @@
+"""`hearsim run`, and the steps of a run that a fit shares."""
