@@ -24,7 +24,7 @@ from hearsim.base.errors import InputError
 
 KEYED_SEPARATELY = True  # If a change here matters, it changes the keys that are computed.
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 
 
 class Dependencies(NamedTuple):
