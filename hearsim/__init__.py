@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from hearsim.base.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from hearsim.base.errors import InputError, ParameterError
     from hearsim.base.files import FilePath
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
     from hearsim.study.results import Results
     from hearsim.study.run.command import run
 
-__version__ = "0.1.0"
 __all__ = [
     "Citation",
     "FilePath",

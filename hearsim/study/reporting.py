@@ -6,9 +6,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import hearsim
 from hearsim.base.drafts import replacing
 from hearsim.base.errors import InputError
+from hearsim.base.version import __version__
 from hearsim.store.database import Database
 from hearsim.store.excerpts import run_header
 
@@ -119,7 +119,7 @@ def _page(database: Database, run: str) -> tuple[bytes, "Gallery"]:
 def _stamp(database: Database, run: str) -> str:
     """Changes whenever a run is concluded anew, as when its failed cells are tried again."""
     with database.reading() as connection:
-        return f"{run} {run_header(connection, run)['finished_utc']} {hearsim.__version__}"
+        return f"{run} {run_header(connection, run)['finished_utc']} {__version__}"
 
 
 def _holds(html: Path, stamp: str) -> bool:

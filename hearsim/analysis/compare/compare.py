@@ -15,7 +15,7 @@ from pydantic.json_schema import SkipJsonSchema
 from hearsim.analysis.analysis import Analysis, Columns, Where, identifying_columns, selected
 from hearsim.analysis.columns import keyed
 from hearsim.analysis.compare.lookup import HUMAN_COLUMNS, looked_up
-from hearsim.analysis.compare.pairing import Pairing, check_variable
+from hearsim.analysis.compare.pairing import Pairing, PairingOptions, check_variable
 from hearsim.analysis.compare.scaling import scaling_factors
 from hearsim.analysis.compare.summary import OUTCOMES, summary
 from hearsim.analysis.human.dataset import Dataset
@@ -98,6 +98,12 @@ class Compare(Analysis):
             human, columns = human.as_accuracy(), self.columns
         return self.model_copy(update={"human": human, "columns": columns})
 
+    @property
+    def pairing_options(self) -> PairingOptions:
+        return PairingOptions(
+            self.where, self.match, self.columns, self.human_where, self.human_pool
+        )
+
     def run(self, table: DataFrame, identifying: Sequence[str] | None = None) -> DataFrame:
         return self.views(table, identifying or identifying_columns(table))[0]
 
@@ -107,7 +113,7 @@ class Compare(Analysis):
         if not isinstance(human := self.human, Dataset):
             raise InputError("the human data have not been read; use compare_with_human")
         self.check({self.source: [str(name) for name in table.columns]})
-        pairing = Pairing.of(self, human, table, identifying)
+        pairing = Pairing.of(self.pairing_options, human, table, identifying)
         cells = self._cells(selected(table, self.where), list(identifying), pairing)
         identifying = [name for name in identifying if name in cells]
         found = looked_up(cells, pairing, self.scale == "ratio", self.interpolate)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hearsim.analysis.analysis import Where, selected
 from hearsim.analysis.columns import cell_name, label
@@ -16,11 +16,19 @@ from hearsim.base.tables.cells import is_missing, label_key, normalised
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
-    from hearsim.analysis.compare.compare import Compare
-
 PERSON = "#person"
 """Whose row it is; `listener` may stand for a group of them."""
 _LISTED = 8
+
+
+class PairingOptions(NamedTuple):
+    """The parameters of a comparison that decide how the rows are paired."""
+
+    where: Where
+    match: str | None
+    columns: Mapping[str, str]
+    human_where: Where
+    human_pool: Sequence[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +45,7 @@ class Pairing:
 
     @classmethod
     def of(
-        cls, given: Compare, human: Dataset, table: DataFrame, identifying: Sequence[str]
+        cls, given: PairingOptions, human: Dataset, table: DataFrame, identifying: Sequence[str]
     ) -> Pairing:
         theirs = human.cell_columns
         for parameter in ("human_where", "human_pool"):
@@ -111,7 +119,7 @@ def _chosen(human: Dataset, where: Where) -> DataFrame:
         raise ParameterError("human_where", f"in {human.name}, {error}") from None
 
 
-def _own_names(given: Compare, human: Dataset, identifying: Sequence[str]) -> dict[str, str]:
+def _own_names(given: PairingOptions, human: Dataset, identifying: Sequence[str]) -> dict[str, str]:
     """The model's name for each column of the human data that it has too."""
     theirs, names = [*human.cell_columns, *human.traits], {}
     for own, their in given.columns.items():

@@ -118,7 +118,7 @@ def targets_of(
     """`table` has the identifying columns of the model's rows, and their `CELL`."""
     human, ratio = given.human, given.scale == "ratio"
     assert isinstance(human, Dataset)
-    pairing = Pairing.of(given, human, table, identifying)
+    pairing = Pairing.of(given.pairing_options, human, table, identifying)
     rows = selected(table, given.where)
     if "class" in rows and "class" not in pairing.shared:
         rows = rows.drop(columns="class").drop_duplicates()

@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
-from typing import TYPE_CHECKING
 
 from hearsim.analysis.human.columns import (
     RESERVED,
@@ -19,6 +18,7 @@ from hearsim.analysis.human.columns import (
     is_threshold,
 )
 from hearsim.analysis.human.formats import recognise
+from hearsim.analysis.human.options import FileOptions
 from hearsim.analysis.human.psychopy import own_columns, trial_rows
 from hearsim.analysis.human.wide import lengthened
 from hearsim.base.component import split_unit
@@ -26,9 +26,6 @@ from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.files import InputFile
 from hearsim.base.tables.cells import ID_COLUMNS, Table, folded, is_number, label_key, normalised
 from hearsim.base.tables.reading import headed
-
-if TYPE_CHECKING:
-    from hearsim.analysis.human.files import HumanFile
 
 _ANOTHER_SCALE = re.compile(r"\b(log|log2|log10|ln)\b|\bdb re\b")
 
@@ -39,7 +36,7 @@ class TableLayout:
     `roles` has the heading of each thing that hearsim knows; `value` is the variable.
     """
 
-    def __init__(self, file: InputFile, given: HumanFile, likely_variable: str | None) -> None:
+    def __init__(self, file: InputFile, given: FileOptions, likely_variable: str | None) -> None:
         self.file, self.given = file, given
         self.left_out: list[str] = []
         named = [*given.columns.values(), given.variable or "", likely_variable or ""]

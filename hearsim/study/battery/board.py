@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-import hearsim
 from hearsim.analysis.compare.scoreboard import ranking
+from hearsim.base.version import __version__
 from hearsim.protocol.reading.outline import sql_name
 from hearsim.report.board_text import explanation, overview, remarks
 from hearsim.store.boards import read_board, write_board
@@ -51,7 +51,7 @@ def publish(
     """Put one model's scores on the board."""
     schema = "__".join(map(sql_name, filter(None, ("battery", preset))))
     header: dict[str, Any] = {"name": "battery", "preset": preset, "schema_name": schema}
-    header["versions"] = {"hearsim": hearsim.__version__}
+    header["versions"] = {"hearsim": __version__}
     with database.writing() as connection:
         if earlier := read_board(connection, schema):
             scores, points = _merged(earlier, scores, points)
