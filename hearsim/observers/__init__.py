@@ -3,6 +3,7 @@
 from hearsim.observers.classifiers.bagged_trees import BaggedTrees
 from hearsim.observers.classifiers.logistic import Logistic
 from hearsim.observers.classifiers.svm import Svm
+from hearsim.observers.cnn.networks import HaroNetwork, Layers, LindahlNetwork
 from hearsim.observers.cnn.observer import Cnn
 from hearsim.observers.cnn_networks import Network
 from hearsim.observers.detectors.energy import Energy
@@ -32,7 +33,10 @@ __all__ = [
     "Examples",
     "General",
     "Hamacher",
+    "HaroNetwork",
     "InformedObserver",
+    "Layers",
+    "LindahlNetwork",
     "ListeningObserver",
     "Logistic",
     "Memory",

@@ -12,7 +12,7 @@ from hearsim.base.seeds import Seed
 from hearsim.observers import Cnn
 from hearsim.observers.cnn import training as cnn_training
 from hearsim.observers.cnn.memory import weight_sets
-from hearsim.observers.cnn_networks import LayeredNetwork
+from hearsim.observers.cnn.networks import LayeredNetwork
 from hearsim.observers.trained import Checkpoints, Examples
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.protocol.reading.plugins import Plugins
@@ -239,7 +239,7 @@ def test_adapting_the_last_layer_reads_each_example_once(network, monkeypatch):
     assert rows[-1]["scaled_change"] == pytest.approx(np.abs(new - old).mean() / old.std())
     shift = abs(np.mean((new - old.mean()) / old.std()))
     assert rows[-1]["scaled_mean_shift"] == pytest.approx(shift, abs=1e-5)
-    monkeypatch.setattr(cnn_training.Training, "_store_features", lambda self, file: None)
+    monkeypatch.setattr(cnn_training.Trainer, "_store_features", lambda self, file: None)
     slowly = cnn.train(other, SEED, start)
     np.testing.assert_allclose(slowly["final:output.weight"], after["output.weight"], atol=1e-4)
 

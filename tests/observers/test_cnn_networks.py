@@ -6,7 +6,8 @@ import torch
 from benchmarks.cnn import plain
 from hearsim.base.errors import ParameterError
 from hearsim.observers import Cnn
-from hearsim.observers.cnn.modules import PoolingModule, RectifiedNorm, built
+from hearsim.observers.cnn.model import built
+from hearsim.observers.cnn.modules import PoolingModule, RectifiedNorm
 from hearsim.periphery import Bruce2018
 
 ODD_LAYERS = [

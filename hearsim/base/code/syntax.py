@@ -174,13 +174,13 @@ def _exports(node: ast.Module | ast.If, package: str) -> Iterator[tuple[str, str
 
 def _imports(nodes: list[ast.AST], package: str) -> Iterator[str]:
     # After `import hearsim`, what counts is the attributes that are read, as in `hearsim.Sound`.
-    inner = {id(node.value) for node in nodes if isinstance(node, ast.Attribute)}
+    inner = {node.value for node in nodes if isinstance(node, ast.Attribute)}
     for node in nodes:
         if isinstance(node, ast.Import):
             yield from (each.name for each in node.names if each.asname or each.name != "hearsim")
         elif isinstance(node, ast.ImportFrom):
             yield from (dotted for _, dotted in _from(node, package))
-        elif id(node) not in inner and _dotted(node).partition(".")[0] == "hearsim":
+        elif node not in inner and _dotted(node).partition(".")[0] == "hearsim":
             yield _dotted(node)
 
 

@@ -2,28 +2,19 @@
 
 import math
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field
 
 from hearsim.base.component import Component
 from hearsim.base.methods import MethodsContext, counted, number, percent
 from hearsim.base.units import Count, Fraction, Positive
+from hearsim.observers.cnn_networks import Shape, Size
 
 if TYPE_CHECKING:
     from torch import nn
 
-Shape = tuple[int, int, int]
-"""Feature maps (at first fibre types), channels and time bins."""
 Pair = tuple[Count, Count]
-
-
-class Size(NamedTuple):
-    """What decides the cost of a pass of one example through a network."""
-
-    products: int = 0
-    activations: int = 0
-    weights: int = 0
 
 
 class Layer(Component, family="layer"):

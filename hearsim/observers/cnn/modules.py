@@ -4,20 +4,14 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hearsim.base.errors import InputError
 from hearsim.observers.cnn import kernels as cnn_kernels
-from hearsim.observers.observer import Memory
-
-if TYPE_CHECKING:
-    from hearsim.observers.cnn.layers import Shape
-    from hearsim.observers.cnn.observer import Cnn
 
 _LAST = torch.channels_last
 _neighbours = cache(cnn_kernels.neighbours)
@@ -157,57 +151,6 @@ def stacked(modules: Sequence[tuple[str, nn.Module]], initialisation: str) -> nn
                 )
         previous = module
     return nn.Sequential(named)
-
-
-class NetworkWithOutput(nn.Module):
-    """Standardisation by the training set, a network and the output layer."""
-
-    mean: Tensor
-    sd: Tensor
-
-    def __init__(self, body: nn.Module, shape: Sequence[int], classes: int, scaling: str) -> None:
-        super().__init__()
-        self.body, self.scaling = body.eval(), scaling
-        if scaling == "training":
-            self.register_buffer("mean", torch.zeros(*shape[:2], 1))
-            self.register_buffer("sd", torch.ones(*shape[:2], 1))
-        with torch.no_grad():
-            self.output = nn.Linear(self.features(torch.zeros(1, *shape)).shape[1], classes)
-
-    def features(self, x: Tensor) -> Tensor:
-        if self.scaling == "training":
-            x = (x - self.mean).div_(self.sd)
-        elif self.scaling == "input":
-            x = functional.layer_norm(x, x.shape[1:], eps=1e-30)
-        features: Tensor = self.body(x)
-        return features.flatten(1)
-
-    def forward(self, x: Tensor) -> Any:
-        return self.output(self.features(x))
-
-    def shorten_floats(self) -> None:
-        """Train convolutions in bfloat16, but for the first, which would round the counts."""
-        for module in [m for m in self.modules() if isinstance(m, RectifiedConvolution)][1:]:
-            module.short_floats = True
-
-    def weights(self) -> Memory:
-        return {name: as_array(tensor) for name, tensor in self.state_dict().items()}
-
-    def load(self, weights: Memory) -> None:
-        try:
-            self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-        except RuntimeError as error:
-            raise InputError(f"the weights do not fit the network: {error}") from None
-
-
-def built(cnn: "Cnn", shape: "Shape", classes: int, seed: int = 0) -> NetworkWithOutput:
-    with torch.random.fork_rng(devices=[]), one_thread():
-        torch.default_generator.manual_seed(seed)
-        return NetworkWithOutput(cnn.network.module(shape), shape, classes, cnn.normalisation)
-
-
-def as_array(tensor: Tensor) -> Any:
-    return tensor.detach().cpu().numpy().copy()
 
 
 @contextmanager

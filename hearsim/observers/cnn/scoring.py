@@ -1,6 +1,6 @@
 """Trained networks, kept ready for one response after another."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -8,13 +8,12 @@ from cachetools import LRUCache
 
 from hearsim.base.units import FloatArray
 from hearsim.observers.cnn import memory as cnn_memory
-from hearsim.observers.cnn.layers import Shape
-from hearsim.observers.cnn.modules import NetworkWithOutput, built, one_thread
+from hearsim.observers.cnn.model import NetworkWithOutput, built
+from hearsim.observers.cnn.modules import one_thread
+from hearsim.observers.cnn.settings import CnnSettings
+from hearsim.observers.cnn_networks import Shape
 from hearsim.observers.observer import Memory, memory_key
 from hearsim.periphery.neurogram import Neurogram
-
-if TYPE_CHECKING:
-    from hearsim.observers.cnn.observer import Cnn
 
 _MOST_BYTES, _MOST_NETWORKS = 400e6, 256
 
@@ -33,7 +32,7 @@ def _room(ready: _Ready) -> float:
 _ready: LRUCache[tuple[str, str], _Ready] = LRUCache(_MOST_BYTES, _room)
 
 
-def _network(cnn: "Cnn", memory: Memory) -> _Ready:
+def _network(cnn: CnnSettings, memory: Memory) -> _Ready:
     key = (cnn.content_key, memory_key(memory))
     if key not in _ready:
         tested = cnn.tested(memory)
@@ -45,7 +44,7 @@ def _network(cnn: "Cnn", memory: Memory) -> _Ready:
     return _ready[key]
 
 
-def class_scores(cnn: "Cnn", response: Neurogram, memory: Memory) -> FloatArray:
+def class_scores(cnn: CnnSettings, response: Neurogram, memory: Memory) -> FloatArray:
     """On the CPU, where a single response is quick and its result exact."""
     ready = _network(cnn, memory)
     batch = np.empty((1, *ready.shape), np.float32)

@@ -5,7 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,12 +18,11 @@ from hearsim.base.seeds import Seed
 from hearsim.base.units import IntArray
 from hearsim.observers.cnn import memory as cnn_memory
 from hearsim.observers.cnn.memory import FINAL, at_epoch
-from hearsim.observers.cnn.modules import as_array, built, one_thread
+from hearsim.observers.cnn.model import as_array, built
+from hearsim.observers.cnn.modules import one_thread
+from hearsim.observers.cnn.settings import CnnSettings
 from hearsim.observers.observer import Memory
 from hearsim.observers.trained import Checkpoints, Examples
-
-if TYPE_CHECKING:
-    from hearsim.observers.cnn.observer import Cnn
 
 SAVE_EVERY_S = 45.0
 
@@ -56,7 +55,9 @@ def _device(choice: str) -> str:
 class Trainer:
     """One run, from initial weights to a memory."""
 
-    def __init__(self, cnn: "Cnn", examples: Examples, seed: Seed, start: Memory | None) -> None:
+    def __init__(
+        self, cnn: CnnSettings, examples: Examples, seed: Seed, start: Memory | None
+    ) -> None:
         self.cnn, self.examples, self.seed = cnn, examples, seed
         self.fitted, self.held = split(examples, cnn.validation, seed.child("validation"))
         self.shape = cnn.input_shape(examples[0])
