@@ -1,7 +1,7 @@
 """The way from a sound to a response: hearing aid, ear and central stages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Protocol
 
@@ -37,6 +37,8 @@ class Pathway:
     """The response has only channels 0, `channel_step`, 2 `channel_step` and so on."""
     has_tail: bool = True
     """Whether the response goes on after the sound, until the ear and the aid have rung out."""
+    variants: dict[str, "Pathway"] = field(default_factory=dict, init=False, repr=False)
+    """The forms that observers have given this pathway, by the key of the observer."""
 
     def respond(self, sound: Sound, seed: Seed | int = 1) -> Neurogram:
         """The response to one sound. `seed` draws the noise of the ear and of the stages."""

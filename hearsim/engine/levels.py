@@ -68,9 +68,9 @@ def threshold_nodes(setup: Setup) -> list[Node]:
     return nodes_among(_levels(setup, True) + _levels(setup, False))
 
 
-def level_code(*stimuli: Stimulus) -> str | None:
-    """A key of the code that finds thresholds, if one of the stimuli is in dB SL."""
-    return code_key(ToneThreshold.__module__) if any(map(sensation_parts, stimuli)) else None
+def level_code(in_db_sl: bool) -> str | None:
+    """A key of the code that finds thresholds. Only sounds in dB SL depend on that code."""
+    return code_key(ToneThreshold.__module__) if in_db_sl else None
 
 
 def playable(setup: Setup, context: Context) -> Setup:

@@ -20,6 +20,7 @@ from hearsim.procedures.outcome import SeriesOutcome
 from hearsim.procedures.session import Session
 from hearsim.procedures.track import Series
 from hearsim.protocol.cells.cell import Cell, Design
+from hearsim.protocol.cells.sensation import sensation_parts
 
 
 class CellSeries(NamedTuple):
@@ -34,9 +35,8 @@ class CellSeries(NamedTuple):
 
     @classmethod
     def all_of(cls, cell: Cell) -> list["CellSeries"]:
-        shared = _subject_key(cell)
-        series = cell.design.procedure.track.series()
-        return [cls(cell, each, _series_key(shared, cell.design, each)) for each in series]
+        subject_key = _subject_key(cell)
+        return [cls(cell, each, _joined(key, subject_key)) for each, key in _all_keys(cell.design)]
 
     @property
     def needs(self) -> list[Node]:
@@ -50,19 +50,31 @@ def _subject_key(cell: Cell) -> str:
     return digest(cell.fibres, cell.seed, TrainingNode.of(cell))
 
 
-def _series_key(subject_key: str, design: Design, series: Series) -> str:
-    """This covers the nodes that the series needs too, since they follow from the same inputs."""
-    setup = design.at(series.value)
-    practice = design.at(design.procedure.practice_value(setup.observer, series.value))
-    keys = _design_key(design), subject_key, setup.content_key, practice.content_key
-    return digest_bytes(f"{keys} {series.track}".encode())
+def _joined(*keys: str) -> str:
+    return digest_bytes(" ".join(keys).encode())
+
+
+def _series_key(design: Design, series: Series) -> str:
+    """The part of a series' key that subjects share.
+
+    It covers the nodes that the series needs too, since they follow from the same inputs.
+    """
+    value = series.value
+    practice_value = design.procedure.practice_value(design.observer.at(value), value)
+    practice = "" if practice_value == value else design.key_at(practice_value)
+    return _joined(_design_key(design), design.key_at(value), practice, str(series.track))
+
+
+@lru_cache(maxsize=16)
+def _all_keys(design: Design) -> list[tuple[Series, str]]:
+    return [(each, _series_key(design, each)) for each in design.procedure.track.series()]
 
 
 @lru_cache(maxsize=16)
 def _design_key(design: Design) -> str:
-    setup = design.at(design.first_value)
-    code = code_key(__name__), level_code(setup.target, setup.reference)
-    return digest(code, design.procedure.trial_key, design.variable_paths, design.threshold_files)
+    stimuli = (each.at(design.first_value) for each in (design.target, design.reference))
+    code = code_key(__name__), level_code(any(map(sensation_parts, stimuli)))
+    return digest(code, design.procedure.trial_key, design.variable_paths)
 
 
 class Failure(NamedTuple):
@@ -109,7 +121,7 @@ class Block:
     def _run_together(self, context: Context, members: Sequence[CellSeries]) -> list[SeriesOutcome]:
         sessions = []
         for cell, series, key, stored in members:
-            if _series_key(_subject_key(cell), cell.design, series) != key:
+            if _joined(_series_key(cell.design, series), _subject_key(cell)) != key:
                 raise InputError("a worker has other code than the process that planned the run")
             numbers = [n for n in self.trials if n not in stored] if stored else self.trials
             sessions.append(Session(cell.design.procedure, cell.seed, [series], numbers))

@@ -193,10 +193,13 @@ def _check_size(cells: list[Cell]) -> None:
 
 def _check_cells(cells: list[Cell], mistakes: Mistakes) -> None:
     """Try each design at each value that is known in advance; report each faulty key once."""
-    faulty = set()
+    faulty, tried = set(), set()
     for design, cell in {cell.design: cell for cell in cells}.items():
-        values: Sequence[float | None] = design.procedure.track.known_values()
-        for value in values or [None]:
+        values: Sequence[float | None] = design.procedure.track.known_values() or [None]
+        if (varying := _varying_parts(design)) in tried:
+            values = values[:1]  # Only the listener is new, and the value does not change it.
+        tried.add(varying)
+        for value in values:
             try:
                 _check_design(design, value)
             except InputError as error:
@@ -204,6 +207,17 @@ def _check_cells(cells: list[Cell], mistakes: Mistakes) -> None:
                     if mistake.path not in faulty:
                         faulty.add(mistake.path)
                         mistakes.add(mistake.path, mistake.reason + _occasion(cell, value))
+
+
+def _varying_parts(design: Design) -> tuple[Any, ...]:
+    """The parts of a design whose checks can come out differently at another value."""
+    pathway = design.pathway
+    try:
+        listener = pathway.reads_variable or design.reads_threshold_file
+    except Mistakes:
+        listener = True
+    stimuli = design.target, design.reference, design.procedure.content_key
+    return *stimuli, design.observer, pathway.periphery, pathway.central, listener and pathway
 
 
 def _check_design(design: Design, value: float | None) -> None:

@@ -7,10 +7,10 @@ from functools import cached_property
 from os import PathLike
 from typing import Any
 
-import hearsim
 from hearsim.base.code.libraries import installed_versions
 from hearsim.base.errors import ParameterError
 from hearsim.base.hashing import code_key, digest
+from hearsim.base.version import __version__
 from hearsim.engine.graph import Graph
 from hearsim.engine.nodes.training import TrainingNode
 from hearsim.procedures.track import AdaptiveTrack
@@ -82,7 +82,7 @@ class Experiment:
         protocol = self.protocol
         designs = {cell.design for cell in protocol.cells}
         parts = [design.at(design.first_value) for design in designs]
-        versions = {"hearsim": hearsim.__version__, "python": platform.python_version()}
+        versions = {"hearsim": __version__, "python": platform.python_version()}
         return {
             "run": self.run,
             "name": protocol.outline.name,

@@ -11,7 +11,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 
 from hearsim.base.errors import inside
 from hearsim.base.hashing import code_key, digest
@@ -28,7 +28,8 @@ from hearsim.procedures.models.group import ModelGroup
 from hearsim.procedures.models.setup import Setup
 from hearsim.procedures.tasks.classification import Fold, Labelled
 from hearsim.protocol.cells.cell import Cell
-from hearsim.protocol.training.plan import TrainingPlan
+from hearsim.protocol.cells.sensation import sensation_parts
+from hearsim.protocol.training.plan import TrainingPlan, TrainingSet
 from hearsim.stimuli.corpora.corpus import Item
 
 _SHARD_S, _SHARD_VALUES = 3.0, 8_000_000
@@ -109,11 +110,14 @@ def _ear(plan: TrainingPlan, fibres: int) -> tuple[Any, ...]:
     return plan.observer.at_end_of(plan.pathway), fibres, plan.observer.framewise
 
 
-@lru_cache(maxsize=64)
 def _level_code(plan: TrainingPlan) -> list[str | None]:
-    """Keys of the code that finds thresholds, for those sets that are in dB SL."""
-    own = [level_code(*sounds.combination(0)[:2]) for sounds in plan.sets]
-    return own + (_level_code(plan.start) if plan.start else [])
+    earlier = _level_code(plan.start) if plan.start else []
+    return [level_code(any(map(_is_in_db_sl, plan.sets))), *earlier]
+
+
+@cached(LRUCache[str, bool](256), key=lambda sounds: sounds.content_key)
+def _is_in_db_sl(sounds: TrainingSet) -> bool:
+    return any(map(sensation_parts, sounds.combination(0)[:2]))
 
 
 def _named(items: Sequence[Item | None]) -> tuple[Any, ...]:

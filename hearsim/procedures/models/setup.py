@@ -45,7 +45,9 @@ class Setup:
         """A setup whose intervals are equally long, and whose pathway suits the observer."""
         own = None
         if pathway and isinstance(observer, ListeningObserver):
-            own = observer.at_end_of(pathway)
+            if observer.content_key not in pathway.variants:
+                pathway.variants[observer.content_key] = observer.at_end_of(pathway)
+            own = pathway.variants[observer.content_key]
             if isinstance(observer, TrainedObserver) and observer.framewise and plays_item(target):
                 # Each frame has the recording's label, which a frame of added silence cannot show.
                 own = replace(own, has_tail=False)

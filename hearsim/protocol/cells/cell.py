@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from hearsim.base.errors import KeyPath, Mistakes
@@ -10,7 +11,6 @@ from hearsim.base.seeds import Seed
 from hearsim.observers.observer import ListeningObserver, Observer
 from hearsim.procedures.models.setup import Setup
 from hearsim.procedures.procedure import Procedure
-from hearsim.procedures.track import AdaptiveTrack
 from hearsim.protocol.cells.conditions import Scalar
 from hearsim.protocol.cells.sensation import sensation_parts, with_filed_thresholds
 from hearsim.protocol.cells.templates import MOST_KEPT, ComponentTemplate, PathwayTemplate
@@ -83,16 +83,25 @@ class Design:
         """For each component, the parameters that read the variable."""
         return {name: sorted(t.variable_paths, key=str) for name, t in self._templates.items()}
 
-    @property
-    def threshold_files(self) -> list[tuple[InputFile, str]]:
-        """The files of thresholds that an adaptive track may consult, with the listener's name."""
-        if not isinstance(self.procedure.track, AdaptiveTrack):
-            return []
+    @cached_property
+    def reads_threshold_file(self) -> bool:
+        """Whether a sensation level refers to a file, in which the listener is found by name."""
         stimuli = (each.at(self.first_value) for each in (self.target, self.reference))
-        sources = [part.source.sl_re for each in stimuli for part in sensation_parts(each)]
-        return [(f, self.pathway.listener_name) for f in sources if isinstance(f, InputFile)]
+        parts = (part for each in stimuli for part in sensation_parts(each))
+        return any(isinstance(part.source.sl_re, InputFile) for part in parts)
 
-    @property
+    def key_at(self, value: float | None) -> str:
+        """A key of the components at one value. It is quicker to find than the setup's own."""
+        observer = self.observer.at(value)
+        keys = [each.at(value).content_key for each in (self.target, self.reference)]
+        if isinstance(observer, ListeningObserver) and (pathway := self.pathway.at(value)):
+            keys.append(pathway.content_key)
+        if self.reads_threshold_file:
+            keys += [self.at(value).content_key, self.pathway.listener_name]
+        number = None if value is None else value + 0.0
+        return f"{keys} {observer.content_key} {number} {float(self.rate_hz)}"
+
+    @cached_property
     def first_value(self) -> float | None:
         return self.procedure.track.series()[0].value
 
