@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
+from cachetools import LRUCache, cached
+
 from hearsim.analysis import Analysis, ThresholdRule
 from hearsim.analysis.thresholds.signal_detection import DETECTION_COLUMNS
 from hearsim.base.component import Component
@@ -33,7 +35,9 @@ from hearsim.protocol.reading.outline import Outline, sql_name
 from hearsim.protocol.reading.overrides import Overrides, apply_overrides, apply_preset
 from hearsim.protocol.reading.plugins import PluginFiles, Plugins
 from hearsim.protocol.training.build import CheckedSets, TrainingBuilder, check_trainable
+from hearsim.stimuli.corpora.corpus import Item
 from hearsim.stimuli.sources.item import playing, plays_item
+from hearsim.stimuli.stimulus import Stimulus
 
 Spec = str | PathLike[str] | Mapping[str, Any]
 Family = TypeVar("Family", bound=Component)
@@ -243,12 +247,23 @@ def _check_recordings(design: Design, setup: Setup) -> None:
             raise ParameterError((), "needs the corpus's recording in it, as {kind: item}")
     mistakes = Mistakes()
     with collecting(mistakes, *design.target.path):
-        shortest = playing(setup.target, design.procedure.extremes[0])
-        shortest.check(design.rate_hz)
+        shortest_ms = _checked_duration_ms(
+            setup.target, design.procedure.extremes[0], design.rate_hz
+        )
     mistakes.raise_any()
-    if setup.pathway and isinstance(setup.observer, ListeningObserver):
-        with inside(*design.observer.path):
-            setup.observer.check(setup.pathway.periphery, shortest.total_ms)
+    pathway, observer = design.pathway.at(setup.value), setup.observer
+    if pathway and isinstance(observer, ListeningObserver):
+        design.pathway.check_observer(pathway, observer, design.observer.path, shortest_ms)
+
+
+@cached(
+    LRUCache[Any, float](4096),
+    key=lambda target, item, rate_hz: (target.content_key, item.samples_key, item.rate_hz, rate_hz),
+)
+def _checked_duration_ms(target: Stimulus, item: Item, rate_hz: float) -> float:
+    played = playing(target, item)
+    played.check(rate_hz)
+    return played.total_ms
 
 
 def _occasion(cell: Cell, value: float | None) -> str:
