@@ -25,10 +25,11 @@ from hearsim.base.units import (
 from hearsim.periphery.listener import FIBRE_TYPES, Listener
 from hearsim.periphery.nerve.places import APEX_HZ, place_mm
 from hearsim.periphery.nerve.population import allot
+from hearsim.periphery.resolution import HIGHEST_HZ, LOWEST_HZ
 
 MAX_CHANNELS = 4000
 MAX_FIBRES = 1_000_000
-LOWEST_HZ, HIGHEST_HZ, _DEFAULT_CHANNELS = 125.0, 20_000.0, 200
+_DEFAULT_CHANNELS = 200
 
 
 def _from_array(value: Any) -> Any:

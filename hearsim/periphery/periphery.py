@@ -13,6 +13,7 @@ from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray
 from hearsim.periphery.listener import FIBRE_TYPES, HEALTHY, Listener
 from hearsim.periphery.neurogram import Axis, Neurogram, Quantity
+from hearsim.periphery.resolution import FrequencyResolution
 from hearsim.stimuli.sound import Sound, rms_pa, samples_in
 
 _DEFAULT_TAIL_MS = 50.0
@@ -117,6 +118,14 @@ class Periphery(Component, family="periphery"):
         probe = _probe(self, rate_hz, bin_ms)
         blank = Neurogram.blank(probe.cfs_hz, probe.bin_ms, duration_ms, len(probe.counts))
         return self.labelled(blank)
+
+    def frequency_resolution(self, rate_hz: float) -> FrequencyResolution | None:
+        """The positions and widths of the channels, for sounds with this sample rate.
+
+        Override this to have protocols refused whose sounds fall between or beyond the channels.
+        The default, None, skips that check.
+        """
+        return None
 
     def labelled(self, response: Neurogram) -> Neurogram:
         """The response with this model's quantity, and with a label for each fibre type."""

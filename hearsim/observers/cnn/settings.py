@@ -18,9 +18,9 @@ from hearsim.observers.cnn_networks import Network, Shape
 from hearsim.observers.observer import Memory
 from hearsim.observers.trained import TrainedObserver
 from hearsim.observers.window import WindowedObserver
-from hearsim.periphery.channels import ChannelLayout
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Periphery
+from hearsim.stimuli.stimulus import DEFAULT_RATE_HZ
 
 _BelowOne = Annotated[Fraction, Field(lt=1)]
 _Epochs = Annotated[NonNegative, Field(le=100_000)]
@@ -117,14 +117,15 @@ class CnnSettings(TrainedObserver, WindowedObserver):
 
     def check(self, periphery: Periphery, duration_ms: float) -> None:
         super().check(periphery, duration_ms)
-        if (
-            isinstance(periphery, ChannelLayout)
-            and 1 < periphery.channel_count <= self.channel_step
-        ):
+        if self.channel_step == 1 or periphery.quantity != "spikes":
+            return
+        resolution = periphery.frequency_resolution(DEFAULT_RATE_HZ)
+        channels = len(resolution.cfs_hz) if resolution and resolution.is_thinned else 0
+        if 1 < channels <= self.channel_step:
             raise ParameterError(
                 "network",
                 f"reads one channel in {self.channel_step}, so of this ear's "
-                f"{periphery.channel_count} it would hear only the lowest; give the periphery "
+                f"{channels} it would hear only the lowest; give the periphery "
                 "more `channels`, or the network `pool_channels: true`",
             )
 

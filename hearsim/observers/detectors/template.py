@@ -16,7 +16,6 @@ from hearsim.observers.learner import LearningObserver, added, weighted_sum
 from hearsim.observers.observer import Memory, Practice, ScoringObserver
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Periphery
-from hearsim.periphery.waveform import Waveform
 
 _DAU = Citation(
     "Dau, T.; Kollmeier, B.; Kohlrausch, A.",
@@ -95,7 +94,8 @@ class Template(LearningObserver, ScoringObserver):
             "difference between the responses to target and reference in practice, denoised and "
             "scaled to unit length"
         )
-        if not self.modulation_q or isinstance(context.periphery, Waveform):
+        is_waveform = context.periphery and context.periphery.quantity == "sound pressure"
+        if not self.modulation_q or is_waveform:
             return text
         return (
             f"{text}. Its temporal resolution was limited, in that a change in a channel's "

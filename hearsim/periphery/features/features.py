@@ -1,5 +1,6 @@
 """What the front ends for classifiers have in common: ERB-spaced gammatones, cut into frames."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import lru_cache
@@ -17,6 +18,7 @@ from hearsim.periphery.gammatone.gammatone import PATTERSON
 from hearsim.periphery.listener import HEALTHY, Listener
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Cost, Periphery, check_unaided
+from hearsim.periphery.resolution import RANGE_MARGIN, REACH_BANDWIDTHS, FrequencyResolution
 from hearsim.periphery.ringing import gammatone_tail_ms
 from hearsim.stimuli.sound import REFERENCE_PA, Sound, rms
 
@@ -27,6 +29,7 @@ FrameLength = Annotated[Number, Field(ge=1, le=2000)]
 HOP_MS = 10.0
 _HOP_RANGE_MS = (1.0, 1000.0)
 _TOP_RATE_HZ = 16_000.0
+_LOWEST_HZ = 20.0
 _USABLE_BAND = 0.475
 """The highest centre frequency by default, as a share of the sample rate."""
 _NORMAL_RMS = 1000.0
@@ -108,6 +111,14 @@ class FeatureEar(Periphery):
         filters_hz = self.channel_cfs_hz(self.rate_hz or min(rate_hz, _TOP_RATE_HZ))
         return self.labelled(Neurogram.blank(self._value_cfs_hz(filters_hz), bin_ms, duration_ms))
 
+    def frequency_resolution(self, rate_hz: float) -> FrequencyResolution | None:
+        model_rate_hz = self.model_rate_hz(rate_hz)
+        try:
+            cfs_hz = self.channel_cfs_hz(model_rate_hz)
+        except ParameterError:  # `describe` reports a range that does not fit the rate.
+            return None
+        return _ErbSpacedResolution(cfs_hz, limits_hz=(_LOWEST_HZ, model_rate_hz / 2))
+
     def response_tail_ms(self, bin_ms: float) -> float:
         """With one hop more, since only whole hops give a frame."""
         return gammatone_tail_ms(self.low_hz) + bin_ms
@@ -165,6 +176,23 @@ class FeatureEar(Periphery):
 
     def methods_bins(self, bin_ms: float) -> str:
         return f"in frames that were {amount(bin_ms, 'ms')} apart"
+
+
+class _ErbSpacedResolution(FrequencyResolution):
+    """Filters that are evenly spaced in ERBs, up to half of a sample rate that can be raised."""
+
+    def channels_needed(self, low_hz: float, high_hz: float) -> int:
+        ratio = (1 + _ERB_SLOPE * high_hz) / (1 + _ERB_SLOPE * low_hz)
+        span_erbs = math.log(ratio) / (24.7 * _ERB_SLOPE)
+        return math.ceil(span_erbs / (2 * REACH_BANDWIDTHS)) + 1
+
+    def remedy_beyond_limits(self, frequency_hz: float) -> str:
+        if frequency_hz < _LOWEST_HZ:
+            return "move the sound"
+        high_hz = math.ceil(RANGE_MARGIN * frequency_hz)
+        count = max(len(self.cfs_hz), self.channels_needed(self.cfs_hz[0], high_hz))
+        rate_hz = 1000 * math.ceil(2.1 * high_hz / 1000)
+        return f"give it `high_hz: {high_hz}`, `rate_hz: {rate_hz}` and `channels: {count}`"
 
 
 @lru_cache(maxsize=32)

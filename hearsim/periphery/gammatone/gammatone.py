@@ -16,8 +16,6 @@ from hearsim.base.units import MAX_LEVEL_DB_SPL, Count, FloatArray, Number
 from hearsim.periphery.attenuation import DividedLoss
 from hearsim.periphery.audiograms.audiogram import NO_LOSS
 from hearsim.periphery.channels import (
-    HIGHEST_HZ,
-    LOWEST_HZ,
     MAX_CHANNELS,
     ChannelLayout,
     check_ranges,
@@ -26,6 +24,12 @@ from hearsim.periphery.grid import RATE_HZ, samples_per_bin
 from hearsim.periphery.listener import HEALTHY, Listener
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Cost, Periphery, check_unaided
+from hearsim.periphery.resolution import (
+    HIGHEST_HZ,
+    LOWEST_HZ,
+    FrequencyResolution,
+    glasberg_moore_erb_hz,
+)
 from hearsim.periphery.ringing import gammatone_tail_ms
 from hearsim.stimuli.sound import Sound, rms_pa
 
@@ -97,6 +101,13 @@ class Gammatone(Periphery):
     def _check_channels(self) -> Self:
         self.channel_cfs_hz  # noqa: B018  (ChannelLayout raises, under the same keys.)
         return self
+
+    def frequency_resolution(self, rate_hz: float) -> FrequencyResolution:
+        return FrequencyResolution(
+            self.channel_cfs_hz,
+            lambda cfs_hz: self.bandwidth_erbs * glasberg_moore_erb_hz(cfs_hz),
+            listed_by_hand=self.cfs_hz is not None,
+        )
 
     def respond(
         self, sound: Sound, listeners: Sequence[Listener], subject: int, seed: Seed, bin_ms: float

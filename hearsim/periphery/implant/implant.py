@@ -19,6 +19,7 @@ from hearsim.periphery.listener import Listener
 from hearsim.periphery.nerve.population import Population
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Cost, Periphery, check_unaided
+from hearsim.periphery.resolution import HIGHEST_HZ, FrequencyResolution
 from hearsim.stimuli.sound import Sound, rms_pa
 
 _NOGUEIRA = Citation(
@@ -36,6 +37,9 @@ _DE_NOBEL = Citation(
 )
 
 _DEFAULT_CHANNELS = 200
+_PASSBAND_HZ = (306.0, 8054.0)
+_REACH = 0.11
+"""Half the distance between two electrodes, as a fraction of the frequency."""
 _TAIL_MS = 20.0
 """The processor's output outlasts a sound by about 15 ms."""
 # CPU seconds for each second of sound: the processor's, and one fibre's.
@@ -126,6 +130,18 @@ class Implant(Periphery):
     def describe(self, duration_ms: float, rate_hz: float, bin_ms: float) -> Neurogram:
         return self.labelled(Neurogram.blank(self.channel_cfs_hz, bin_ms, duration_ms))
 
+    def frequency_resolution(self, rate_hz: float) -> FrequencyResolution:
+        """Gives the fibres in place of the channels, since the current reaches whole groups."""
+        remedy = "give the periphery more fibres or a wider range (frequencies are by allocation)"
+        return _ElectricResolution(
+            self.allocated_hz,
+            limits_hz=(1.0, HIGHEST_HZ),
+            count_key="fibres",
+            passband_hz=_PASSBAND_HZ,
+            is_thinned=False,
+            remedy=remedy if self.frequencies == "place" else "",
+        )
+
     def noise_seed(self, seed: Seed) -> Seed:
         return seed.frozen() if self.frozen else seed
 
@@ -191,6 +207,13 @@ class Implant(Periphery):
             f"{counted(len(layout.cfs_hz), 'channel')}",
             "The neural noise was frozen, and so the same for every sound" * self.frozen,
         )
+
+
+class _ElectricResolution(FrequencyResolution):
+    """The spacing of the electrodes, and not a filter, decides which fibres a tone reaches."""
+
+    def reach_hz(self, cfs_hz: FloatArray) -> FloatArray:
+        return _REACH * cfs_hz
 
 
 class _Layout(NamedTuple):

@@ -20,6 +20,7 @@ from hearsim.periphery.nerve.population import Population
 from hearsim.periphery.nerve.zilany2014 import ZILANY_2014
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Cost, Periphery, check_unaided
+from hearsim.periphery.resolution import FrequencyResolution, glasberg_moore_erb_hz, shera_erb_hz
 from hearsim.periphery.ringing import nerve_tail_ms
 from hearsim.stimuli.sound import Sound
 
@@ -133,6 +134,13 @@ class Cochlea(ChannelLayout, Periphery):
     def check_bin(self, bin_ms: float) -> None:
         if not 0.01 <= bin_ms < math.inf:
             raise ParameterError("bin_ms", f"must be 0.01 ms or more, not {bin_ms:g}")
+
+    def frequency_resolution(self, rate_hz: float) -> FrequencyResolution:
+        is_sharp = (self.model, self.species) == ("zilany2014", "human")
+        bandwidth_hz = shera_erb_hz if is_sharp else glasberg_moore_erb_hz
+        return FrequencyResolution(
+            self.channel_cfs_hz, bandwidth_hz, listed_by_hand=self.cfs_hz is not None
+        )
 
     def response_tail_ms(self, bin_ms: float) -> float:
         return nerve_tail_ms(self.channel_cfs_hz[0])

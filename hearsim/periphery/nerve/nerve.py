@@ -16,8 +16,6 @@ from hearsim.base.seeds import Seed
 from hearsim.base.units import Flag, FloatArray, IntArray
 from hearsim.periphery.attenuation import DividedLoss
 from hearsim.periphery.channels import (
-    HIGHEST_HZ,
-    LOWEST_HZ,
     ChannelLayout,
     CountedLayout,
     check_ranges,
@@ -30,6 +28,13 @@ from hearsim.periphery.nerve.places import Place, Tuning
 from hearsim.periphery.nerve.population import MOST_SPIKES_PER_S, FibrePool, Population
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Cost, Periphery, Request, check_unaided
+from hearsim.periphery.resolution import (
+    HIGHEST_HZ,
+    LOWEST_HZ,
+    FrequencyResolution,
+    glasberg_moore_erb_hz,
+    shera_erb_hz,
+)
 from hearsim.periphery.ringing import nerve_tail_ms
 from hearsim.stimuli.sound import Sound
 
@@ -242,6 +247,12 @@ class Nerve(CountedLayout, Periphery):
     def describe(self, duration_ms: float, rate_hz: float, bin_ms: float) -> Neurogram:
         blank = Neurogram.blank(self.channel_cfs_hz, bin_ms, duration_ms, len(FIBRE_TYPES))
         return self.labelled(blank)
+
+    def frequency_resolution(self, rate_hz: float) -> FrequencyResolution:
+        bandwidth_hz = shera_erb_hz if self.tuning == "shera" else glasberg_moore_erb_hz
+        return FrequencyResolution(
+            self.channel_cfs_hz, bandwidth_hz, listed_by_hand=self.cfs_hz is not None
+        )
 
     def _sums_bins(self, fine_ms: float, bin_ms: float) -> bool:
         """Whether sums of bins of `fine_ms` are exactly the response in bins of `bin_ms`."""
