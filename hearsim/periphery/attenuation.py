@@ -37,9 +37,10 @@ class DividedLoss:
         places_hz: FloatArray,
         allowed_db: Callable[[FloatArray], FloatArray],
     ) -> "DividedLoss":
-        """`allowed_db` gives the most damage for each place, from the damage at all of them.
+        """Divide an audiogram between damage and attenuation.
 
-        Less damage at one place allows less at its neighbours, so this repeats until it settles.
+        `allowed_db` takes the damage at all places and returns the most that each may have. Less
+        damage at one place allows less at its neighbours, so this repeats until nothing changes.
         """
         most_db = np.full(len(places_hz), np.inf)
         damage_db = np.maximum(audiogram.at(places_hz), 0)
@@ -56,11 +57,12 @@ class DividedLoss:
         return np.asarray(np.clip(self.audiogram.at(frequencies_hz), 0, most_db))
 
     def attenuation_db(self, frequencies_hz: ArrayLike) -> FloatArray:
-        """The rest of the loss."""
+        """The part of the loss that the filter gives."""
         return np.asarray(self.audiogram.at(frequencies_hz) - self.damage_db(frequencies_hz))
 
     def attenuated(self, pascals: FloatArray) -> FloatArray:
-        """A sound at RATE_HZ, through the filter. Without attenuation it is left as it is."""
+        """Filter a sound that is sampled at RATE_HZ. Without attenuation it is returned as it
+        is."""
         if self._taps is None:
             return pascals
         from scipy.signal import oaconvolve

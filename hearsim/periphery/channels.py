@@ -40,8 +40,11 @@ class FibreShares(Parameters):
     """The share of fibres of each spontaneous rate. They add up to 1."""
 
     low: Fraction = 0.0
+    """The share of fibres with a low spontaneous rate."""
     medium: Fraction = 0.0
+    """The share of fibres with a medium spontaneous rate."""
     high: Fraction = 0.0
+    """The share of fibres with a high spontaneous rate."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -184,15 +187,15 @@ class FibresPerChannel(Parameters):
     """The fibres of each spontaneous rate: one number for every channel, or a list of them."""
 
     low: _Counts = 0
-    """Those with a low spontaneous rate."""
+    """The number of fibres with a low spontaneous rate."""
     medium: _Counts = 0
-    """Those with a medium one."""
+    """The number of fibres with a medium spontaneous rate."""
     high: _Counts = 0
-    """Those with a high one."""
+    """The number of fibres with a high spontaneous rate."""
 
 
 class CountedLayout(ChannelLayout):
-    """A layout whose fibres may be counted out channel by channel."""
+    """A channel layout in which the user may give the number of fibres in each channel."""
 
     fibres_per_channel: FibresPerChannel | None = None
     """Each channel's fibres, such as `{low: 20, medium: 20, high: 60}`, in place of `fibres`,
@@ -229,12 +232,12 @@ class CountedLayout(ChannelLayout):
 
 @lru_cache(maxsize=64)
 def _log_spaced(low_hz: float, high_hz: float, count: int) -> FloatArray:
-    """Every check of a listener asks for it."""
+    """Log-spaced frequencies. They are cached because every check of a listener needs them."""
     return np.geomspace(low_hz, high_hz, count)
 
 
 def check_ranges(listener: Listener, cfs_hz: FloatArray) -> None:
-    """Refuses damage that falls between two channels of a grid, which would leave no trace."""
+    """Refuse damage that falls between two channels, because it would have no effect."""
     parts = listener.fibre_loss if isinstance(listener.fibre_loss, tuple) else ()
     named = {"fibre_loss": [part.edges_hz for part in parts]}
     for name, ranges in (named | {"dead_regions_hz": [*listener.dead_regions_hz]}).items():

@@ -65,7 +65,7 @@ def _covers(cfs_hz: FloatArray, tone_reach_hz: FloatArray, band: Band) -> bool:
 def _explained(
     periphery: Periphery, whole: FrequencyResolution, band: Band, step: int
 ) -> tuple[str, str]:
-    """The key to change, and the rest of a sentence that gives the cause and the remedy."""
+    """Return the parameter to change, and the rest of a sentence with the cause and the remedy."""
     (low_hz, high_hz), (lowest_hz, highest_hz) = whole.cfs_hz[[0, -1]].tolist(), whole.limits_hz
     from_hz, to_hz = (band.centre_hz + side * (band.travel_hz or 0) for side in (-1, 1))
     near_hz = np.clip(band.centre_hz, lowest_hz, highest_hz)

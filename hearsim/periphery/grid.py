@@ -1,4 +1,4 @@
-"""How the nerve models divide up time and work."""
+"""The sample rate of the ear models, and the number of samples in a time bin."""
 
 import math
 

@@ -64,11 +64,11 @@ class LossByType(Parameters):
     """The fraction of fibres lost, by spontaneous rate."""
 
     low: Fraction = 0.0
-    """Of the fibres with a low spontaneous rate."""
+    """The fraction lost of the fibres with a low spontaneous rate."""
     medium: Fraction = 0.0
-    """Of those with a medium one."""
+    """The fraction lost of the fibres with a medium spontaneous rate."""
     high: Fraction = 0.0
-    """Of those with a high one."""
+    """The fraction lost of the fibres with a high spontaneous rate."""
 
 
 def _form(value: Any) -> str:
@@ -244,7 +244,7 @@ class Listener(Parameters):
 
     @property
     def _known_audiogram(self) -> Audiogram | None:
-        """`audiogram: null` says that no loss is meant, as for a condition's control value."""
+        """The audiogram, if it is known. An explicit `audiogram: null` means no loss."""
         is_intact = self.ohc_health == self.ihc_health == 1
         no_loss_meant = "audiogram" in self.model_fields_set and is_intact
         return self.audiogram or (NO_LOSS if no_loss_meant else None)
@@ -256,16 +256,17 @@ class Listener(Parameters):
 
     @property
     def aid_key(self) -> str:
-        """The same for listeners to whose eardrums a sound comes alike; empty without an aid."""
+        """A key that is equal for listeners whose aids process sound alike; empty without an
+        aid."""
         return digest(self._fitted_aids) if self.aid else ""
 
     @property
     def unaided(self) -> "Listener":
-        """The ear behind the aid, which is all that a periphery gets to know."""
+        """This listener without the hearing aid, which is what a periphery is given."""
         return self.model_copy(update={"aid": None}) if self.aid else self
 
     def aided(self, sound: Sound) -> Sound:
-        """The sound as it reaches the eardrum."""
+        """Return the sound after the listener's hearing aids, as it reaches the eardrum."""
         for aid, audiogram in self._fitted_aids:
             before, sound = sound, aid.process(sound, audiogram)
             if (sound.rate_hz, len(sound.pascals)) != (before.rate_hz, len(before.pascals)):
@@ -273,7 +274,7 @@ class Listener(Parameters):
         return sound
 
     def aiding_s(self, duration_ms: float) -> float:
-        """About the CPU seconds of `aided`."""
+        """Estimate the CPU seconds that `aided` needs for a sound of this duration."""
         return sum(aid.cpu_s_per_s for aid, _ in self._fitted_aids) * duration_ms / 1000
 
     def aided_threshold_db_spl(
@@ -305,7 +306,7 @@ class Listener(Parameters):
         return lost
 
     def methods_text(self, context: MethodsContext) -> str:
-        """Follows "The listener had"."""
+        """Return the phrase that follows "The listener had" in a report's Methods."""
         dead = listed(f"from {number(a)} to {amount(b, 'Hz')}" for a, b in self.dead_regions_hz)
         lost = self.methods_lost_fibres()
         is_acoustic = (
@@ -354,7 +355,7 @@ class Listener(Parameters):
         return sentences(*texts)
 
     def methods_lost_fibres(self) -> str:
-        """As in "50 % of its fibres"; empty if none are lost."""
+        """Return a phrase such as "50 % of its fibres"; empty if no fibre is lost."""
 
         def share(loss: float | LossByType) -> str:
             if not isinstance(loss, LossByType):

@@ -44,7 +44,9 @@ class Neurogram:
     cfs_hz: FloatArray
     """The characteristic frequency of each channel."""
     bin_ms: float
+    """The width of a time bin."""
     duration_ms: float
+    """The time that the response covers."""
     sound_ms: float = math.inf
     """When the last sound of the trial's intervals ends. A pathway sets this and `tail_ms`."""
     tail_ms: float = 0.0
@@ -76,7 +78,7 @@ class Neurogram:
 
     @property
     def driven_bins(self) -> int:
-        """The bins up to the end of the tail. Any later ones hold only the response to silence."""
+        """The number of bins up to the end of the tail. Later bins hold the response to silence."""
         if not self.tail_ms:
             return int(min(self.sound_ms, self.duration_ms) / self.bin_ms + 1e-9)
         bins = math.ceil((self.sound_ms + self.tail_ms) / self.bin_ms - 1e-9)
@@ -89,7 +91,7 @@ class Neurogram:
         return replace(self, **fields)
 
     def thinned(self, step: int) -> "Neurogram":
-        """Channels 0, `step`, 2 `step` and so on."""
+        """Return a response with only channels 0, `step`, 2 `step` and so on."""
         if step == 1:
             return self
         return replace(self, counts=self.counts[:, ::step].copy(), cfs_hz=self.cfs_hz[::step])
@@ -103,7 +105,10 @@ class Neurogram:
 
 
 def checked_firing(values: NDArray[Any], reader: str) -> NDArray[Any]:
-    """The values, if none is negative. A plugin can give such values without declaring them."""
+    """Return the values, or raise an InputError that names `reader` if any is negative.
+
+    A plugin can give negative values although its `quantity` says that it does not.
+    """
     if (lowest := values.min(initial=0)) < 0:
         raise InputError(
             f"{reader} needs spikes or firing rates, but got a response with the value {lowest:g}; "

@@ -22,37 +22,46 @@ _PROBE_MS, _PROBE_DB_SPL, _PROBE_BINS = 32.0, 60.0, 2
 
 
 class Request(NamedTuple):
-    """One response that is wanted from an ear."""
+    """One response that is wanted from an ear: for which listener, bins and channels."""
 
     listener: Listener
-    """Without a hearing aid, since the ear gets the sound at the eardrum."""
+    """The listener without any hearing aid, since the ear gets the sound at the eardrum."""
     bin_ms: float
+    """The width of the time bins."""
     channel_step: int = 1
     """Only channels 0, `channel_step`, 2 `channel_step` and so on are wanted."""
 
 
 class Cost(NamedTuple):
-    """A rough price, for sizing tasks and for `hearsim plan`."""
+    """A rough estimate of a simulation's time and memory, for scheduling and `hearsim plan`."""
 
     cpu_s: float
+    """The CPU seconds of the call, for all of its listeners together."""
     bytes_per_response: int
+    """The size of one listener's response."""
 
 
 class Periphery(Component, family="periphery"):
-    """A model of the ear: sound in, neurogram out."""
+    """The base class of ear models, which turn a sound into a neurogram.
+
+    A subclass sets `kind` and defines `respond` and `cost`. The other methods are optional.
+    """
 
     honours: ClassVar[frozenset[str]] = frozenset()
-    """The settings of a listener that this model can represent. An `aid` works with any."""
+    """The names of the listener's settings that this model can represent. A listener with any other
+    setting is refused, except for `aid`, which works with every ear."""
     audiogram_needs_channels: ClassVar[bool] = False
-    """Whether `threshold_db_spl` listens through the model's channels, and so needs one near the
-    tone. A nerve instead listens at the tone's own place."""
+    """Whether `threshold_db_spl` uses the model's channels, and so needs one near the tone. The
+    nerve models instead simulate fibres at the tone's frequency."""
     quantity: ClassVar[Quantity] = "activity"
-    """What the values of its responses are."""
+    """What the values of its responses are, such as `spikes` or `features`."""
 
     @property
     def fibre_types(self) -> int:
-        """How many types of fibre it draws for each subject; 0 for an ear without fibres. By
-        default an ear that can lose fibres has the usual three."""
+        """The number of fibre types that the ear draws for each subject; 0 if it has no fibres.
+
+        By default this is three for an ear that honours `fibre_loss`.
+        """
         return len(FIBRE_TYPES) if "fibre_loss" in self.honours else 0
 
     def neurogram(
@@ -63,9 +72,10 @@ class Periphery(Component, family="periphery"):
         seed: Seed | int = 1,
         bin_ms: float = 1.0,
     ) -> Neurogram:
-        """One response, as long as the sound. `subject` picks the fibres, and `seed` their noise.
+        """Return one listener's response to a sound, which first passes any hearing aid.
 
-        A `Pathway` also gives the part of the response that comes after the sound.
+        `subject` selects the fibres, and `seed` their noise. The response is as long as the sound;
+        use a `Pathway` to also get the part that follows the sound.
         """
         self.check_listener(listener)
         self.check_bin(bin_ms)
@@ -76,26 +86,29 @@ class Periphery(Component, family="periphery"):
     def respond(
         self, sound: Sound, listeners: Sequence[Listener], subject: int, seed: Seed, bin_ms: float
     ) -> list[Neurogram]:
-        """A response for each listener, bit-identical whichever others share the call.
+        """Return one response to `sound` for each listener, in time bins of `bin_ms`.
 
         The sound is that at the eardrum: callers apply any aid, and pass `Listener.unaided`.
+        `subject` numbers the individual, and so selects what stays fixed between sounds, such as
+        the fibres. All other randomness must come from `seed`. A listener's response must be
+        bit-identical whichever other listeners share the call.
         """
 
     @abstractmethod
     def cost(self, duration_ms: float, listeners: Sequence[Listener], bin_ms: float) -> Cost:
-        """The price of one call of `respond`."""
+        """Estimate the time and memory that `respond` needs for a sound of this duration."""
 
     def response_tail_ms(self, bin_ms: float) -> float:
-        """How long the response outlasts a sound. A pathway appends that much silence."""
+        """Return how long the response outlasts a sound. A pathway appends that much silence."""
         return _DEFAULT_TAIL_MS
 
     def simulate(
         self, sound: Sound, requests: Sequence[Request], subject: int, seed: Seed
     ) -> list[Neurogram]:
-        """A labelled response for each request, from one call of `respond` for each bin width.
+        """Return a labelled response for each request, calling `respond` once per bin width.
 
-        A model may override this and `simulation_s` to share more of the work. A response must
-        not depend on which other requests share the call.
+        A model may override this and `simulation_s` to share more of the work. A response must not
+        depend on which other requests share the call.
         """
         found = {}
         for bin_ms, listeners in _listeners_by_bin(requests).items():
@@ -105,15 +118,15 @@ class Periphery(Component, family="periphery"):
         return [found[r.listener.content_key, r.bin_ms].thinned(r.channel_step) for r in requests]
 
     def simulation_s(self, duration_ms: float, requests: Sequence[Request]) -> float:
-        """About the CPU seconds of `simulate`."""
+        """Estimate the CPU seconds that `simulate` needs for a sound of this duration."""
         calls = _listeners_by_bin(requests).items()
         return sum(self.cost(duration_ms, listeners, bin_ms).cpu_s for bin_ms, listeners in calls)
 
     def describe(self, duration_ms: float, rate_hz: float, bin_ms: float) -> Neurogram:
-        """A blank response to a sound of this duration and sample rate, which shows its form.
+        """Return a response of zeros with the axes that a real response to such a sound has.
 
-        By default the form is found from the response to a short noise. A model that knows its
-        channels can override this, which saves the time to load it.
+        By default the axes are found by simulating a short noise. A model that knows its channels
+        can override this, using `Neurogram.blank`, which saves the time to load it.
         """
         probe = _probe(self, rate_hz, bin_ms)
         blank = Neurogram.blank(probe.cfs_hz, probe.bin_ms, duration_ms, len(probe.counts))
@@ -128,17 +141,21 @@ class Periphery(Component, family="periphery"):
         return None
 
     def labelled(self, response: Neurogram) -> Neurogram:
-        """The response with this model's quantity, and with a label for each fibre type."""
+        """Return the response with this model's quantity, and a label for each fibre type."""
         layers, count = response.layers, len(response.counts)
         if len(layers.labels) != count:
             layers = Axis("fibre_type", FIBRE_TYPES if count == len(FIBRE_TYPES) else range(count))
         return response.changed(quantity=self.quantity, layers=layers)
 
     def noise_seed(self, seed: Seed) -> Seed:
-        """The part of `seed` on which the response depends."""
+        """Return the part of `seed` on which the response depends.
+
+        An ear without noise can return a constant, so that its cached responses are reused.
+        """
         return seed
 
     def check_listener(self, listener: Listener) -> None:
+        """Raise a ParameterError if the listener has a setting that this model cannot represent."""
         for name, value in listener.unaided:
             if name not in self.honours and value != getattr(HEALTHY, name):
                 raise ParameterError(name, f"the periphery {self.kind} cannot represent this")
@@ -154,24 +171,30 @@ class Periphery(Component, family="periphery"):
         subject: int = 0,
         seed: Seed | int = 1,
     ) -> float | None:
-        """The lowest level of a tone to which the ear responds; None if it responds to none."""
+        """Return the lowest level of a tone to which the ear responds; None if there is none.
+
+        An ear that overrides this must also override `check_audiogram`.
+        """
         self.check_audiogram(frequency_hz)
         raise NotImplementedError
 
     def reached_loss_db(self, listener: Listener, frequencies_hz: Sequence[float]) -> FloatArray:
-        """The threshold shifts that the listener really has, where the model cannot reach all."""
+        """Return the threshold shift that the model really gives the listener at each frequency.
+
+        By default this is the audiogram. Override it if the model cannot reach every loss.
+        """
         return listener.hearing_loss_db(frequencies_hz)
 
     def check_bin(self, bin_ms: float) -> None:
         """Raise a ParameterError on `bin_ms` if the model cannot count in such bins."""
 
     def methods_bins(self, bin_ms: float) -> str:
-        """How an observer with this `bin_ms` gets the response."""
+        """Return the phrase that follows "It received the response" in a report's Methods."""
         return f"in time bins of {amount(bin_ms, 'ms')}"
 
 
 def check_unaided(listeners: Sequence[Listener]) -> None:
-    """For `respond`, which would otherwise ignore a hearing aid without a word."""
+    """Raise an InputError if a listener has a hearing aid, which `respond` would ignore."""
     if any(listener.aid for listener in listeners):
         raise InputError(
             "`respond` takes the sound at the eardrum, and applies no aid; call `neurogram`, "

@@ -7,15 +7,15 @@ _NEURAL_MS = 5.0
 
 
 def nerve_tail_ms(lowest_cf_hz: float) -> float:
-    """Long enough for over 90 % of the nerve models' squared response to a 4-ms tone at CF.
+    """The time that holds over 90 % of the nerve's squared response to a 4-ms tone at CF.
 
-    That much has come by 36 ms after the tone at 125 Hz, 15 ms at 500 Hz and 1.4 ms at 8 kHz.
+    That share has arrived 36 ms after the tone at 125 Hz, 15 ms at 500 Hz and 1.4 ms at 8 kHz.
     """
     return float(math.ceil(_NEURAL_MS + 35 * min(1, 125 / lowest_cf_hz) ** 0.7))
 
 
 def gammatone_tail_ms(lowest_cf_hz: float, bandwidth_erbs: float = 1.0) -> float:
-    """Long enough for 99 % of the energy of a fourth-order gammatone's impulse response."""
+    """The time that holds 99 % of the energy of a fourth-order gammatone's impulse response."""
     decay_hz = 1.019 * bandwidth_erbs * 24.7 * (1 + 0.00437 * lowest_cf_hz)
     # The energy has a gamma distribution of shape 7, whose 99th percentile is 14.57.
     return float(math.ceil(_NEURAL_MS + 1000 * 14.57 / (4 * math.pi * decay_hz)))

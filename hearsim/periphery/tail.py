@@ -30,13 +30,14 @@ class Timing(NamedTuple):
     unpadded_ms: float
     """The length of the interval without its final padding."""
     total_ms: float
-    """Its length with that padding."""
+    """The length of the interval, including its padding."""
     tail_ms: float = 0.0
     """How long the response lasts after the sound."""
 
     @classmethod
     def of(cls, stimuli: Sequence[Stimulus], tail_ms: float = 0.0) -> "Timing":
-        """One timing for stimuli that are compared, since a difference in it would be a cue."""
+        """Return one timing for all stimuli that are compared, since a difference would be a
+        cue."""
         # Rounded, so that the same sound has the same timing whatever its padding.
         sound_ms = round(max(each.end_ms for each in stimuli), 6)
         unpadded_ms = max(each.total_ms - each.pad_ms[1] for each in stimuli)
@@ -60,7 +61,7 @@ class Timing(NamedTuple):
         return Sound(np.concatenate([sound.pascals, np.zeros(missing)]), sound.rate_hz)
 
     def marked(self, response: Neurogram) -> Neurogram:
-        """The response to an `extended` sound, with the times that an observer needs."""
+        """Return the response to an `extended` sound with its `sound_ms` and `tail_ms` set."""
         return replace(response, sound_ms=self.sound_ms, tail_ms=self.tail_ms)
 
 

@@ -14,7 +14,10 @@ from hearsim.stimuli.sound import Sound
 
 
 class Waveform(Periphery):
-    """Passes the sound through: one channel in pascals, a sample a bin whatever `bin_ms` says."""
+    """No ear model: the response is the sound itself, as one channel in pascals.
+
+    Each bin is one sample, whatever `bin_ms` says.
+    """
 
     quantity = "sound pressure"
 

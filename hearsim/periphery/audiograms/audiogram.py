@@ -27,7 +27,7 @@ def checked_hearing_level(level_db_hl: float) -> float:
 
 
 class Audiogram(Mapping[float, float]):
-    """dB HL by frequency in Hz, in rising order. It is its values, wherever they came from."""
+    """Hearing levels in dB HL by rising frequency in Hz. Audiograms with equal values are equal."""
 
     def __init__(self, levels_db_hl: Mapping[Any, Any]) -> None:
         points = ((float(hz), float(db)) for hz, db in levels_db_hl.items())

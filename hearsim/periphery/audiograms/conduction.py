@@ -25,8 +25,8 @@ _DENIED = re.compile(r"\w+ (no|off|false|none|not)\b|\b(no|not|without) \w+")
 
 
 def air_rows(table: Table) -> tuple[Table, set[int], list[str]]:
-    """The rows of unaided air conduction, those of them that are masked, and the columns that say
-    so."""
+    """Return the rows of unaided air conduction, the masked ones among them, and the columns that
+    label the tests."""
     whole, masked, used = table, set[int](), []
     for column in table.columns:
         if whole.columns.count(column) == 1 and (labels := _labels(whole, column)) is not None:
@@ -80,7 +80,7 @@ def _conduction(text: str) -> set[str]:
 
 
 def _refuse_other_title(table: Table, labels: list[str]) -> None:
-    """A test that the title or the sheet's name states is that of all unlabelled thresholds."""
+    """Refuse unlabelled thresholds if the title or the sheet's name states another test."""
     texts = (" ".join(words_of(line)) for line in (table.sheet, *table.title.split("\n")))
     lines = [{*_DENIED.sub("", re.sub(r"^conduction b$", "bone", text)).split()} for text in texts]
     labelled = {word for label in labels for word in words_of(label)}

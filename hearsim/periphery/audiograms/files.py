@@ -166,7 +166,7 @@ def _without_codes(table: Table, found: list[AudiogramEntry]) -> list[AudiogramE
 
 
 def _refuse_codes(table: Table, cells: list[AudiogramEntry]) -> None:
-    """99 and -9 are possible levels, but not among others that are all in steps of 5 dB."""
+    """Refuse 99 and -9 as missing-value codes if all other levels are in steps of 5 dB."""
     others = [e.text for e in cells if is_number(e.text) and not _CODE.fullmatch(e.text)]
     in_steps = len(others) > 1 and all(re.fullmatch(r"-?\d*[05]([.,]0+)?", text) for text in others)
     for entry in cells:

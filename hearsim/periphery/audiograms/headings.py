@@ -46,7 +46,7 @@ NHANES = re.compile(r"aux([ur])(500|5c|1k(?=1)|[2-8]k)1?([lr])", re.IGNORECASE)
 
 
 def words_of(text: str) -> list[str]:
-    """Its words and numbers, in lower case and without accents."""
+    """Split a heading into its words and numbers, in lower case and without accents."""
     if code := NHANES.fullmatch(text):
         test, frequency, ear = map(str.lower, code.groups())
         text = f"{ear} {frequency.replace('5c', '500')}" + " masked" * (test == "r")
@@ -63,7 +63,7 @@ def words_of(text: str) -> list[str]:
 
 
 def _parted(token: str) -> list[str]:
-    """`rightac` is `right` and `ac`."""
+    """Split words that were run together, such as `rightac` into `right` and `ac`."""
     if token not in _KNOWN and token not in NOT_AIR and token not in EARS:
         for count in range(2, 5):
             if found := re.fullmatch(f"({_JOINED})" * count, token):
@@ -112,7 +112,8 @@ class Heading(NamedTuple):
 
     @property
     def may_mark_an_ear(self) -> bool:
-        """As O500 or G500 do, in a way that we do not know."""
+        """Whether the heading may name an ear in a way that is not recognised, as in O500 or
+        G500."""
         unknown = self.words - _KNOWN
         short = len(unknown) == 1 and len(min(unknown)) <= 2
         return short and self.is_audiometric and not (self.ear or self.is_something_else)

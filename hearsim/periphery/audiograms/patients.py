@@ -16,8 +16,11 @@ def _by_name(columns: Any) -> Any:
 
 
 class Patients(AudiogramTable):
-    """`each`: one listener for each person in a CSV, TSV or xlsx file of audiograms, named by
-    their ID. A listener's other settings, beside `each`, apply to all of them."""
+    """A table of patients, which a protocol gives under `each`.
+
+    It makes one listener for each person in a CSV, TSV or xlsx file of audiograms, named by their
+    ID. A listener's other settings, beside `each`, apply to all of them.
+    """
 
     keep: Annotated[
         dict[str, Label],

@@ -31,6 +31,8 @@ _CALL_CPU_S, _CHANNEL_SAMPLE_CPU_S, _CELL_CPU_S = 4e-4, 5e-9, 5e-9
 
 
 class Images(NamedTuple):
+    """A sequence of auditory images, with the labels of their axes."""
+
     values: NDArray[np.float32]
     """Frame x channel x column."""
     cfs_hz: FloatArray
@@ -130,7 +132,7 @@ class Aim(FeatureEar):
 
 
 def _summary(images: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Frame x value. The strongest columns stay in their order of lag."""
+    """Reduce images to features, frame x value. The strongest columns stay in order of lag."""
     from scipy.fft import dct
 
     power = np.einsum("ijk,ijk->ik", images, images)

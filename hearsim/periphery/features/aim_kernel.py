@@ -103,7 +103,7 @@ def _transduce(
 
 @inlined
 def _threshold(channel: Record, time: int, rate_hz: float) -> float:
-    """After a strobe it rises and returns in a parabola, and then falls in a line."""
+    """The strobe threshold, which after a strobe follows a parabola and then falls linearly."""
     if channel["strobes"] == 0:
         return 0.0
     since = time - channel["times"][0]
@@ -144,7 +144,7 @@ def _integrate(channel: Record, scaled: FloatArray, origin: int, begin: int, end
 
 @inlined
 def _fill_left(left: FloatArray, edges: IntArray, decay: float) -> None:
-    """What will be left of each sample's contribution when its frame ends."""
+    """Compute how much of each sample's contribution remains when its frame ends."""
     for frame in range(len(edges) - 1):
         share = decay ** (edges[frame + 1] - edges[frame])
         for time in range(edges[frame], edges[frame + 1]):
@@ -202,7 +202,8 @@ def _stabilise(
 def average(
     cells: NDArray[np.float32], first: int, recent: NDArray[np.float32], total: FloatArray
 ) -> None:
-    """Make each frame, counted from `first`, the mean of as many as `recent` holds."""
+    """Replace each frame from `first` on by a running mean over as many frames as `recent`
+    holds."""
     for frame in range(len(cells)):
         image, oldest = cells[frame], recent[(first + frame) % len(recent)]
         share = 1 / min(first + frame + 1, len(recent))

@@ -34,7 +34,7 @@ def through_ear(samples: FloatArray, rate_hz: float, path: EarPath) -> FloatArra
 
 @lru_cache(maxsize=16)
 def _impulse_response(rate_hz: float, path: EarPath) -> FloatArray:
-    """Of minimum phase, so that nothing comes before its cause and frames need no shift."""
+    """The filter's impulse response. It has minimum phase, so frames need no shift in time."""
     from scipy.signal import firwin2, minimum_phase
 
     table_hz, outer_db, middle_db = _TABLE.T

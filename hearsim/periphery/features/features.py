@@ -37,7 +37,10 @@ _ERB_SLOPE = 0.00437
 
 
 class FeatureEar(Periphery):
-    """Gives a column of values for each whole hop of `bin_ms`; frames end where their hop ends."""
+    """The base class of ears that give a vector of features for each frame of a sound.
+
+    There is one frame for each whole hop of `bin_ms`, and it ends where its hop ends.
+    """
 
     quantity = "features"
     published_high_hz: ClassVar[float]
@@ -120,7 +123,7 @@ class FeatureEar(Periphery):
         return _ErbSpacedResolution(cfs_hz, limits_hz=(_LOWEST_HZ, model_rate_hz / 2))
 
     def response_tail_ms(self, bin_ms: float) -> float:
-        """With one hop more, since only whole hops give a frame."""
+        """The filters' ringing time plus one hop, since only whole hops give a frame."""
         return gammatone_tail_ms(self.low_hz) + bin_ms
 
     def noise_seed(self, seed: Seed) -> Seed:
@@ -154,14 +157,15 @@ class FeatureEar(Periphery):
     def _values(
         self, samples: FloatArray, bank: "Filterbank", ends: IntArray, bin_ms: float
     ) -> NDArray[np.float32]:
-        """Value x frame."""
+        """Return the features, value x frame, for the frames that end at the samples `ends`."""
 
     @abstractmethod
     def _value_cfs_hz(self, cfs_hz: FloatArray) -> FloatArray:
         """The centre frequency behind each value; 0 for one that draws on all channels."""
 
     @abstractmethod
-    def _cpu_s(self, samples: float, frames: int) -> float: ...
+    def _cpu_s(self, samples: float, frames: int) -> float:
+        """Estimate the CPU seconds for a sound with this many samples and frames."""
 
     def methods_filterbank(self, context: MethodsContext) -> str:
         """Sentences on what comes before the features."""

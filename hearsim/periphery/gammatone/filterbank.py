@@ -76,7 +76,7 @@ def in_lanes(*rows: FloatArray) -> NDArray[np.float32]:
 
 @inlined
 def start(coefficients: NDArray[np.float32]) -> tuple[Any, Any]:
-    """The filters of one vector of channels, and their state at rest."""
+    """Return the coefficients of one SIMD vector of channels, and their state at rest."""
     rest = broadcast(0.0), broadcast(0.0)
     filters = load(coefficients, 0), load(coefficients, 1), load(coefficients, 2)
     return filters, (rest, rest, rest, rest)
@@ -93,7 +93,7 @@ def _section(filters: Any, state: Any, given: Any) -> tuple[Floats, Floats]:
 
 @inlined
 def step(filters: Any, state: Any, sample: float) -> tuple[Any, Floats, Floats]:
-    """The next state, the output, and the output's partner in quadrature."""
+    """Filter one sample. Return the next state, the output, and the output in quadrature."""
     first = _section(filters, state[0], (broadcast(sample) + _NO_DENORMALS, broadcast(0.0)))
     second = _section(filters, state[1], first)
     third = _section(filters, state[2], second)

@@ -91,7 +91,7 @@ class Gammatone(Periphery):
 
     @property
     def channel_cfs_hz(self) -> FloatArray:
-        """The same as a nerve model's with these settings, so that a pilot carries over."""
+        """The channels' centre frequencies, which match a nerve model's with the same settings."""
         channels = self.channels or (_DEFAULT_CHANNELS if self.cfs_hz is None else None)
         return ChannelLayout(
             channels=channels, low_hz=self.low_hz, high_hz=self.high_hz, cfs_hz=self.cfs_hz
@@ -142,7 +142,9 @@ class Gammatone(Periphery):
         return Cost(cpu_s, 4 * channels * bins)
 
     def response_tail_ms(self, bin_ms: float) -> float:
-        low_pass_ms = round(1000 / self.low_pass_hz)  # Its two poles give 99 % within one period.
+        low_pass_ms = round(
+            1000 / self.low_pass_hz
+        )  # The low-pass filter's two poles give 99 % of their response within one period.
         return gammatone_tail_ms(self.channel_cfs_hz[0], self.bandwidth_erbs) + low_pass_ms
 
     def describe(self, duration_ms: float, rate_hz: float, bin_ms: float) -> Neurogram:
@@ -214,9 +216,9 @@ class Gammatone(Periphery):
 class _Design(NamedTuple):
     bank: "Filterbank"
     growth: FloatArray
-    """As the kernel takes it."""
+    """The gains of each channel, in the form that the kernel `count` takes."""
     thresholds_db_spl: FloatArray
-    """Of each channel, for a tone at its centre, without the attenuation."""
+    """Each channel's threshold for a tone at its centre, without the attenuation."""
     loss: DividedLoss
 
 
@@ -237,7 +239,11 @@ def _isolation_db(bandwidth_erbs: float) -> FloatArray:
 
 
 def _divided_loss(model: Gammatone, listener: Listener) -> DividedLoss:
-    """Damage leaves the response linear just above threshold, and no other place more sensitive."""
+    """Divide the audiogram between hair-cell damage and attenuation.
+
+    Damage is limited so that the response stays linear just above threshold, and so that no other
+    place becomes more sensitive to a tone than the tone's own.
+    """
     audiogram, (knee_db, top_db) = listener.audiogram or NO_LOSS, _COMPRESSED_DB
     ohc_db = listener.ohc_share * listener.hearing_loss_db(_PLACES_HZ)
     # Without its gain, a place begins to compress at a higher level, or not at all.

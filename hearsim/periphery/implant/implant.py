@@ -78,7 +78,7 @@ class Implant(Periphery):
     """The level of a sound that reaches the processor with an RMS of 1. The default is the
     processor's own sensitivity; phastc by itself feeds it pascals, which is 94."""
     frozen: Flag = False
-    """Whether every sound of an experiment meets the same neural noise."""
+    """Whether the neural noise is the same for every sound of an experiment."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -217,10 +217,11 @@ class _ElectricResolution(FrequencyResolution):
 
 
 class _Layout(NamedTuple):
-    """But for `cfs_hz`, each array has an entry for each fibre in use."""
+    """The fibres in use. Each array has an entry per fibre, except `cfs_hz`, which is by
+    channel."""
 
     fibre: IntArray
-    """Its number in the whole nerve, from the apex."""
+    """The fibre's number in the whole nerve, counted from the apex."""
     fibre_hz: FloatArray
     channel: IntArray
     cfs_hz: FloatArray
@@ -239,6 +240,6 @@ def _layout(model: Implant) -> _Layout:
 
 @lru_cache(maxsize=16)
 def _resilience(model: Implant, subject: int) -> FloatArray:
-    """Fibres are lost in the same even and nested way as in the acoustic nerve."""
+    """The fraction of loss that each fibre survives, drawn as for the acoustic nerve."""
     fibre_hz = _layout(model).fibre_hz
     return Population.draw(fibre_hz, np.tile([0, 0, 1], (len(fibre_hz), 1)), subject).resilience

@@ -75,7 +75,7 @@ class Cochlea(ChannelLayout, Periphery):
     fractional_noise: Flag = False
     """Whether each fibre's rate drifts slowly at random in `zilany2014`: the package's `ffGn`."""
     frozen: Flag = False
-    """Whether every sound of an experiment meets the same neural noise."""
+    """Whether the neural noise is the same for every sound of an experiment."""
 
     __hash__ = ChannelLayout.__hash__
 
@@ -193,9 +193,11 @@ class Cochlea(ChannelLayout, Periphery):
     def _holmberg(
         self, pascals: FloatArray, fibres: Population, needed: IntArray, seed: Seed
     ) -> _Trains:
-        """It has one stream and one count for all channels, so every healthy fibre is simulated.
+        """Simulate the spikes of `holmberg2007`.
 
-        Its quantal synapse is not offered: that fails whenever a release probability is 0.
+        The package has one random stream and one fibre count for all channels, so every healthy
+        fibre is simulated. Its quantal synapse is not offered, because it fails whenever a release
+        probability is 0.
         """
         most = self.fibre_counts().max(axis=0)
         with _own_global_generator():
@@ -221,7 +223,8 @@ class Cochlea(ChannelLayout, Periphery):
         seed: Seed,
         listener: Listener,
     ) -> _Trains:
-        """Stage by stage, since the package's `run_zilany2014` fails on NumPy 2."""
+        """Simulate `zilany2014` stage by stage, since the package's `run_zilany2014` fails on NumPy
+        2."""
         stages, rate_hz = _package().zilany2014._zilany2014, _RATES_HZ[self.model]
         health = {"cohc": listener.ohc_health, "cihc": listener.ihc_health}
         for channel in np.unique(fibres.channel[needed]):
@@ -286,13 +289,13 @@ def _package() -> Any:
 
 
 def _key(seed: Seed) -> tuple[int, int]:
-    """All 64 bits, since 32 would repeat among the fibres and trials of one experiment."""
+    """The seed with all 64 bits, since 32 would repeat among the fibres and trials of one run."""
     return divmod(seed.integer(), 2**32)
 
 
 @contextmanager
 def _own_global_generator() -> Iterator[None]:
-    """The package draws from NumPy's global generator, which belongs to whoever called us."""
+    """Seed NumPy's global generator, which the package uses, and restore it afterwards."""
     random: Any = np.random  # Its stubs hide the functions for the bit generator.
     with _GLOBAL_GENERATOR:
         theirs, state = random.get_bit_generator(), random.get_state(legacy=False)
@@ -310,7 +313,8 @@ def _by_hair_cells(listeners: Sequence[Listener]) -> list[list[int]]:
 
 
 def _bins(samples: FloatArray, bin_samples: float, bins: int, seed: Seed) -> IntArray:
-    """Where bins cut through samples, a spike lies anywhere in its own, or counts would beat."""
+    """The bin of each spike. If bin edges cut through samples, spikes are jittered within their
+    sample, because the counts would otherwise beat."""
     whole = math.isclose(bin_samples, round(bin_samples), rel_tol=1e-9)
     within = 0.5 if whole else seed.generator().random(len(samples))
     return np.asarray(np.minimum((samples + within) / bin_samples, bins - 1), dtype=int)

@@ -29,7 +29,7 @@ class Stores(NamedTuple):
     resting_hz: float
     resting_permeability: float
     steepness: float
-    """Of the softplus from volts to permeability, in powers of two."""
+    """The steepness of the softplus from volts to permeability, in powers of two."""
     local_permeability: float
     global_permeability: float
     global_concentration: float

@@ -35,7 +35,7 @@ _MARGINS_DB = np.interp(np.abs(np.log2(CFS_HZ / CFS_HZ[:, None])), (0.25, 1.5), 
 
 
 class HairCellFit(NamedTuple):
-    """At each frequency."""
+    """The hair cells' health that reproduces an audiogram, with an entry for each frequency."""
 
     ohc_health: FloatArray
     ihc_health: FloatArray
@@ -44,7 +44,7 @@ class HairCellFit(NamedTuple):
 
 
 def health(cf_hz: float, ohc_damage: float, ihc_damage: float) -> tuple[float, float]:
-    """Equal steps of damage are equal steps in dB, until health nears 0."""
+    """Convert damage to health. Equal steps of damage are equal in dB, until health nears 0."""
     ohc, ihc = (
         (floor**damage - floor) / (1 - floor)
         for floor, damage in ((shortest_tau(cf_hz), ohc_damage), (_IHC_FLOOR, ihc_damage))
@@ -90,7 +90,8 @@ def _divided_loss(table_name: str, audiogram: Audiogram, ohc_share: float) -> Di
 def _damages(
     shifts_db: FloatArray, ohc_db: float, both_db: float
 ) -> tuple[float, float, FloatArray]:
-    """To outer and to inner hair cells at one place, and its shifts by IHC_DAMAGE after the first.
+    """Return the damage to outer and to inner hair cells at one place, and the threshold shifts by
+    IHC_DAMAGE once the outer ones are damaged.
 
     Outer hair cells give their share, or all that they can, and inner ones the rest. These are the
     two steps of Zilany and Bruce's `fitaudiogram2`.
@@ -123,7 +124,7 @@ def _shifts_elsewhere_db(table_name: str, ohc: FloatArray, ihc: FloatArray) -> F
 
 
 def _damage(loss_db: float, steps: FloatArray, shifts_db: FloatArray) -> float:
-    """The least that gives the loss; total if that is not enough.
+    """Return the least damage that gives the loss, or total damage if none does.
 
     Nearly total damage can give a few dB more, where the two paths cancel, but not reliably.
     """
@@ -156,7 +157,7 @@ def _texts() -> dict[str, str]:
 
 @cache
 def _shifts_db(name: str) -> FloatArray:
-    """CF x OHC_DAMAGE x IHC_DAMAGE."""
+    """The table of threshold shifts, CF x OHC_DAMAGE x IHC_DAMAGE."""
     table = np.loadtxt(_texts()[name].splitlines(), delimiter=",")[:, 2:]
     thresholds_db_spl = table.reshape(len(CFS_HZ), len(OHC_DAMAGE), len(IHC_DAMAGE))
     return np.asarray(thresholds_db_spl - thresholds_db_spl[:, :1, :1])

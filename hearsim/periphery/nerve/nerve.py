@@ -52,7 +52,10 @@ _SHERA = Citation(
 
 
 class Nerve(CountedLayout, Periphery):
-    """The human cochlea of Zilany, Bruce and Carney, before a model's own synapse."""
+    """The base class of the built-in nerve models.
+
+    It has the human cochlea of Zilany, Bruce and Carney. A subclass adds the synapse.
+    """
 
     quantity = "spikes"
     honours: ClassVar[frozenset[str]] = frozenset(
@@ -64,17 +67,18 @@ class Nerve(CountedLayout, Periphery):
     fractional_noise: Flag = True
     """Whether each fibre's rate drifts slowly at random."""
     frozen: Flag = False
-    """Whether every sound of an experiment meets the same neural noise."""
+    """Whether the neural noise is the same for every sound of an experiment."""
 
     __hash__ = ChannelLayout.__hash__
 
     @property
     @abstractmethod
     def table_name(self) -> str:
-        """Of the thresholds that turn an audiogram into damage, for these settings."""
+        """The name of the threshold table that converts an audiogram into hair-cell damage."""
 
     @abstractmethod
-    def _draw_population(self, subject: int) -> Population: ...
+    def _draw_population(self, subject: int) -> Population:
+        """Draw the fibres of this subject's healthy nerve."""
 
     @abstractmethod
     def _sector(
@@ -82,10 +86,11 @@ class Nerve(CountedLayout, Periphery):
         population: Population,
         fibres_at: Sequence[tuple[Place, IntArray]],
         pools: Sequence[FibrePool],
-    ) -> "Sector": ...
+    ) -> "Sector":
+        """Return the object that simulates these places, with their single fibres and pools."""
 
     def _smallest_pool(self, bin_ms: float) -> float:
-        """From this many fibres of a type in a channel, they are not simulated one by one."""
+        """The fewest fibres of a type in a channel that are simulated as a pool, and not singly."""
         return math.inf
 
     @property
@@ -134,7 +139,7 @@ class Nerve(CountedLayout, Periphery):
     def spike_times(
         self, sound: Sound, listener: Listener = HEALTHY, subject: int = 0, seed: Seed | int = 1
     ) -> list[FloatArray]:
-        """Seconds from the start of the sound, one array for each row of `population`.
+        """Return spike times in seconds from the sound's start, an array per row of `population`.
 
         A spike lies in the middle of its 10 us sample, so never on the edge of a bin.
         """
@@ -165,7 +170,10 @@ class Nerve(CountedLayout, Periphery):
     def simulate(
         self, sound: Sound, requests: Sequence[Request], subject: int, seed: Seed
     ) -> list[Neurogram]:
-        """Unwanted channels are skipped, and wide bins are summed from narrow ones."""
+        """Return a response for each request.
+
+        Unwanted channels are skipped, and wide bins are summed from narrow ones.
+        """
         if self._is_customised:
             return super().simulate(sound, requests, subject, seed)
         found = {}
@@ -294,9 +302,10 @@ class Nerve(CountedLayout, Periphery):
         subject: int = 0,
         seed: Seed | int = 1,
     ) -> float | None:
-        """By Lindahl's permutation test, on fibres at the tone's own place, whatever the channels.
+        """Find the threshold for a tone by Lindahl's permutation test.
 
-        Where the listener has no fibres there, the nearest living places on both sides listen.
+        The test uses fibres at the tone's frequency, whatever the channels are. If the listener has
+        no fibres there, it uses the nearest surviving ones on both sides.
         """
         self.check_audiogram(frequency_hz)
         super().check_listener(listener)
@@ -326,7 +335,7 @@ class Nerve(CountedLayout, Periphery):
         return hair_cell_loss.divided_loss(self.table_name, listener)
 
     def _at_cochlea(self, sound: Sound, listener: Listener) -> FloatArray:
-        """Pascals, after the listener's aid and attenuation."""
+        """Return the sound in pascals, after the listener's aid and attenuation."""
         return self._loss(listener).attenuated(listener.aided(sound).resampled(RATE_HZ).pascals)
 
     def _places(self, listener: Listener) -> list[Place]:
@@ -337,7 +346,7 @@ class Nerve(CountedLayout, Periphery):
         return self.noise_seed(seed).child("nerve", subject).integer()
 
     def methods_nerve(self, context: MethodsContext, model: str) -> str:
-        """The description of a nerve, which `model` begins."""
+        """Return the nerve's description for the Methods, starting with the phrase `model`."""
         tuning = context.cite_by_name(_SHERA if self.tuning == "shera" else GLASBERG_MOORE)
         noise = "with" if self.fractional_noise else "without"
         return sentences(
@@ -377,7 +386,7 @@ def _population(model: Nerve, subject: int) -> Population:
 
 @lru_cache(maxsize=256)
 def _count_type(model: Nerve, bin_samples: int) -> np.dtype[Any]:
-    """32 bits if they hold even the square of the largest possible count, or else 64."""
+    """The type of the counts: int32 if it holds the square of the largest count, or else int64."""
     most = int(_fibre_counts(model).max()) * math.ceil(MOST_SPIKES_PER_S * bin_samples / RATE_HZ)
     return np.dtype(np.int32 if most**2 < 2**31 else np.int64)
 

@@ -1,4 +1,8 @@
-"""How a call's listeners and fibres are shared out among passes and sectors, and at what cost."""
+"""Dividing the simulation of a nerve into parts, and estimating its cost.
+
+A pass serves the listeners who have the same cochlea. A sector is a group of channels that are
+simulated together.
+"""
 
 import math
 from collections import defaultdict
@@ -34,7 +38,7 @@ class Pass(NamedTuple):
 
 
 class Workload(NamedTuple):
-    """How many vectors of channels, of fibres and of pools are simulated."""
+    """The numbers of SIMD vectors of channels, of fibres and of pools that are simulated."""
 
     vectors: int
     bundles: int
@@ -99,7 +103,7 @@ def _runs(items: IntArray, labels: IntArray, shortest: float) -> list[IntArray]:
 def workload(
     healthy: IntArray, cfs_hz: FloatArray, listeners: Sequence[Listener], smallest_pool: float
 ) -> Workload:
-    """About what `plan` comes to, from a healthy ear's fibres alone, type x channel."""
+    """Estimate the work of `plan` from a healthy ear's fibre counts, type x channel."""
     vectors = bundles = pools = 0
     for group in _by_cochlea(listeners):
         kept = healthy * (1 - np.array([listeners[i].fibre_loss_at(cfs_hz) for i in group]))

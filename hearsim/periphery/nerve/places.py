@@ -81,7 +81,8 @@ def amplifier_db(cf_hz: float) -> float:
 
 
 def shortest_tau(cf_hz: float) -> float:
-    """Without that gain. The signal path compresses like a filter of order 2.5."""
+    """The time constant without the amplifier's gain. The signal path compresses like a filter of
+    order 2.5."""
     return float(10 ** (-amplifier_db(cf_hz) / 50))
 
 

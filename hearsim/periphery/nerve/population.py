@@ -22,7 +22,10 @@ _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """A healthy nerve. But for `cfs_hz`, each array has an entry a fibre, by channel and type."""
+    """The fibres of a healthy nerve.
+
+    Each array except `cfs_hz` has an entry for each fibre, ordered by channel and then type.
+    """
 
     cfs_hz: FloatArray
     channel: IntArray
@@ -35,7 +38,7 @@ class Population:
 
     @classmethod
     def draw(cls, cfs_hz: FloatArray, counts: IntArray, subject: int) -> "Population":
-        """`counts` is channel x type."""
+        """Draw a subject's fibres. `counts` gives their number, channel x type."""
         channel, type_ = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(counts.T))
         generator = Seed("population").child(subject).generator()
         mean, sd, lowest, highest = _SPONT_RATES_HZ[type_].T
@@ -58,9 +61,9 @@ class FibrePool(NamedTuple):
     """A listener's fibres of one type in one channel, whose spikes are counted as one."""
 
     place: int
-    """Its channel, among those that are simulated together."""
+    """The index of the pool's channel among those that are simulated together."""
     row: int
-    """Of the counts."""
+    """The row of the spike counts to which the pool adds."""
     fibres: IntArray
     """Rows of the population."""
 
@@ -84,7 +87,11 @@ def _interleave(by_type: IntArray) -> IntArray:
 
 
 def _resilience(type_: IntArray, by_type: IntArray, generator: np.random.Generator) -> FloatArray:
-    """Fibres go in one fixed order, so losses nest, and the order is even over types and places."""
+    """The fraction of loss that each fibre survives.
+
+    Fibres are lost in one fixed order, which is even over types and places. A larger loss therefore
+    includes every smaller one.
+    """
     type_at_rank = _interleave(by_type)
     rank = np.empty(len(type_))
     for kind, count in enumerate(by_type):

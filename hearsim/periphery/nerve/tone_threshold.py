@@ -26,7 +26,7 @@ _PLACES_HZ = np.geomspace(LOWEST_HZ, HIGHEST_HZ, 353)  # 48 to the octave
 
 
 def probe_tone(frequency_hz: float, level_db_spl: float) -> Sound:
-    """With a little silence after it, for the response's latency."""
+    """The test tone, followed by a little silence to allow for the response's latency."""
     time_ms = np.arange((TONE_MS + _TAIL_MS) * RATE_HZ // 1000) * (1000 / RATE_HZ)
     envelope = np.clip(np.minimum(time_ms, TONE_MS - time_ms) / _RAMP_MS, 0, 1)
     carrier = np.sqrt(2) * np.sin(2 * np.pi * frequency_hz * time_ms / 1000)
@@ -50,11 +50,11 @@ def listening_places(frequency_hz: float, listener: Listener) -> list[tuple[floa
 def search(
     counts: Callable[[Sound, Seed], IntArray], frequency_hz: float, seed: Seed
 ) -> float | None:
-    """In dB SPL. `counts` gives the spikes of each of FIBRES."""
+    """Find the threshold in dB SPL. `counts` returns the spike count of each of the FIBRES."""
     silent = counts(probe_tone(frequency_hz, -np.inf), seed.child("silence")).reshape(_TESTS, -1)
 
     def is_heard(level_db_spl: float) -> bool:
-        # All levels meet the same noise, which keeps the outcome in order of level.
+        # All levels get the same noise, which keeps the outcome monotonic in level.
         driven = counts(probe_tone(frequency_hz, level_db_spl), seed.child("tone"))
         driven = driven.reshape(_TESTS, -1)
         rose = driven.sum(axis=1) > silent.sum(axis=1)
@@ -64,7 +64,7 @@ def search(
 
 
 def p_values(first: IntArray, second: IntArray) -> FloatArray:
-    """Two-sided, for equal means in each pair of rows of 100 counts."""
+    """Two-sided p values for equal means in each pair of rows of 100 counts."""
     observed = np.abs(first.sum(axis=1) - second.sum(axis=1))
     shuffled = np.abs(_signs() @ np.hstack([first, second]).T.astype(np.float32))
     return np.asarray((1 + np.sum(shuffled >= observed, axis=0)) / (1 + _PERMUTATIONS))
