@@ -1,8 +1,11 @@
+import contextlib
 import io
 import json
 import math
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -10,14 +13,15 @@ import pandas as pd
 import pytest
 import soundfile
 
-from hearsim import Sound
+from hearsim import Sound, __version__
+from hearsim.base.errors import RunFailed
 from hearsim.cli import main
 from tests.examples import ROOT, small, write
 
 
 @pytest.fixture
 def say(tmp_path, monkeypatch, capsys):
-    """The command line in this process; gives what it printed."""
+    """Run the command line in this process, and return what it printed."""
     monkeypatch.chdir(tmp_path)
 
     def say(*arguments, status=0):
@@ -93,11 +97,57 @@ def test_new_never_overwrites(say, tmp_path):
     assert (tmp_path / "gap-detection.yaml").read_text() == "mine"
 
 
-def test_help_loads_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", ROOT / "runner.py", "--help"]
+@pytest.mark.parametrize("words", [["--help"], ["preview", "-h"]])
+def test_help_loads_no_heavy_library(words):
+    command = [sys.executable, "-X", "importtime", ROOT / "runner.py", *words]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "preview" in done.stdout
     assert not re.search(r"\| +(numpy|pydantic|pandas|duckdb|numba)$", done.stderr, re.M)
+
+
+def test_the_version_is_printed(say):
+    assert say("--version") == f"hearsim {__version__}\n"
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_command_says_how_to_resume(say, monkeypatch, stop):
+    monkeypatch.setattr("hearsim.study.bundled.bundled", lambda: signal.raise_signal(stop))
+    assert re.fullmatch("hearsim: interrupted.* the same command .*\n", say("new", status=1))
+
+
+def test_a_closed_pipe_is_no_failure():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command, buffered = [sys.executable, "-m", "hearsim", "new"], {"PYTHONUNBUFFERED": ""}
+    with os.fdopen(writer) as pipe:
+        done = subprocess.run(
+            command, stdout=pipe, stderr=subprocess.PIPE, env=os.environ | buffered, cwd=ROOT
+        )
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_closed_pipe_does_not_hide_a_failure(say, monkeypatch):
+    def fail(**options):
+        error = RunFailed("one model failed")
+        error.results = "the scores of the others"
+        raise error
+
+    monkeypatch.setattr("hearsim.study.battery.command.battery", fail)
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe, contextlib.redirect_stdout(pipe):
+        assert say("battery", status=1) == "hearsim: one model failed\n"
+
+
+def test_people_are_imported_listed_and_removed(say, tmp_path):
+    write(tmp_path / "a.csv", "listener,level_db_spl,JND,note\nx,30,6,a\nx,70,3,b\n")
+    options = ("--column", "threshold=JND", "--ignore", "note", "--missing", "-99")
+    printed = say("human", "import", "a.csv", "--name", "lab", "--variable", "gap_ms", *options)
+    assert "lab: 2 new rows of thresholds" in printed
+    assert "conditions: level_db_spl\n" in printed
+    assert re.search(r"x +70 +3", say("human", "list", "lab"))
+    say("human", "remove", "lab")
+    assert "lab (imported" not in say("human", "list")
 
 
 def test_the_example_finds_gap_thresholds_of_a_few_milliseconds(run):

@@ -13,7 +13,9 @@ import soundfile
 
 from hearsim.analysis import Analysis, ThresholdRule
 from hearsim.analysis.measure.measure import Measure
-from hearsim.cli import _parser
+from hearsim.cli import main
+from hearsim.commands.parsing import Command
+from hearsim.commands.program import program
 from hearsim.engine.executors.job_queue import JobQueue
 from hearsim.observers import Observer
 from hearsim.observers.cnn_networks import Network
@@ -102,12 +104,13 @@ def test_the_python_runs(page, files):
 
 
 @pytest.mark.parametrize("page", pages_with("sh", "console", "text", ""))
-def test_the_commands_parse(page):
+def test_the_commands_parse(page, monkeypatch):
+    monkeypatch.setattr(Command, "invoke", lambda command, context: None)
     for _, code, _ in blocks(page):
         joined = re.sub(r"\\\n|\n(?=    FROM )", " ", code)
         for line in re.findall(r"(?:^|^\$ |&& )hearsim ([^&\n]*)", joined, re.MULTILINE):
             without_optional = re.sub(r"\[--[^]]*\]", "", line)
-            _parser().parse_args(shlex.split(without_optional, comments=True))
+            assert main(shlex.split(without_optional, comments=True)) == 0, line
 
 
 def test_the_modules_and_paths_that_are_named_exist():
@@ -122,9 +125,8 @@ def test_the_modules_and_paths_that_are_named_exist():
 
 
 def test_every_command_is_listed():
-    (commands,) = [action.choices for action in _parser()._actions if action.choices]
     text = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^\| `hearsim (\w+)", text, re.MULTILINE)) == set(commands)
+    assert set(re.findall(r"^\| `hearsim (\w+)", text, re.MULTILINE)) == set(program.commands)
 
 
 def test_the_readme_shows_the_protocol_that_the_demo_runs(tmp_path):

@@ -1,1 +1,4 @@
-"""The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
+"""The commands of the `hearsim` program.
+
+Each command imports what it needs only when it runs, so that `--help` answers at once.
+"""

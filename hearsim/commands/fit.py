@@ -1,16 +1,25 @@
-"""`hearsim fit`."""
+"""The command `hearsim fit`."""
 
-from hearsim.commands.options import PROTOCOL, Arguments, Commands, add, keywords
+from typing import Any
+
+import click
+
+from hearsim.commands import options
+from hearsim.commands.parsing import Command
 
 
-def _fit(arguments: Arguments) -> None:
+@click.command(cls=Command)
+@options.protocol
+@options.db
+@options.workers
+@options.cluster
+@options.scheduler
+def fit(**given: Any) -> None:
+    """Search for the parameter values that match people's data.
+
+    SPEC is a protocol with a `fit` section, which names the free parameters and the data.
+    """
     from hearsim.study.fit.command import fit
     from hearsim.study.fit.results import fit_summary
 
-    options = keywords(arguments)
-    print(fit_summary(fit(**options), options))
-
-
-def add_to(commands: Commands) -> None:
-    options = (*PROTOCOL, "--db", "--workers", "--cluster", "--scheduler")
-    add(commands, _fit, "search for the values of free parameters that match people", *options)
+    print(fit_summary(fit(**given), given))

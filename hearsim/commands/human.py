@@ -1,49 +1,105 @@
-"""`hearsim human import`, `list` and `remove`."""
+"""The commands `hearsim human import`, `list` and `remove`."""
 
-import argparse
+from pathlib import Path
 from textwrap import fill
+from typing import Any
 
-from hearsim.commands.options import Arguments, Commands, add, keywords
+import click
 
-_PAIRS = {
-    "--column": ("columns", "ROLE=HEADING", "what a column holds, or a condition's new name"),
-    "--value": ("values", "TEXT=MEANING", "read a cell as something else, as in space=yes"),
-    "--where": ("where", "HEADING=TEXT", "keep only these rows"),
-    "--rule": ("rules", "NAME=RULE", "a threshold rule, as in 'fit={kind: psychometric}'"),
-}
-_TEXTS = {
-    "--name": "the dataset (default: the first file's name)",
-    "--variable": "what was varied, or what the thresholds are of, with its unit: gap_ms",
-    "--task": "2afc, 3afc and so on, or yes_no; threshold rules need it",
-    "--staircase": "how tracks moved, as in '{down: 2, up: 1, multiplicative: true}'",
-    "--across": "the condition whose values head the columns of a wide sheet: modulation_hz",
-    "--listener": "whose data these are, if no column says (default: the file's name)",
-    "--sheet": "which sheet of a spreadsheet",
-    "--loop": "the PsychoPy loop that holds the trials",
-    "--citation": "where the data were published",
-    "--caveat": "what a reader of a comparison should know",
-}
+from hearsim.commands import options
+from hearsim.commands.parsing import Command
 
 
-def _pair(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"expected two parts with = between them, not '{text}'")
-    return key.strip(), value.strip()
+def _pairs(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    """Read the values of a repeated `KEY=VALUE` option as a mapping."""
+    pairs: dict[str, str] = {}
+    for text in texts:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not equals:
+            raise click.BadParameter(f"expected two parts with = between them, not '{text}'")
+        if pairs.setdefault(key, value) != value:
+            raise click.BadParameter(f"'{key}' is given two meanings, '{pairs[key]}' and '{value}'")
+    return pairs
 
 
-def _import(arguments: Arguments) -> None:
-    from pathlib import Path
+@click.group()
+def human() -> None:
+    """Import, list or remove people's data."""
 
-    from hearsim.base.errors import InputError
+
+@human.command("import", cls=Command)
+@click.argument("file", nargs=-1, required=True, type=options.FILE)
+@click.option("--name", help="Name the dataset. The default is the name of the first file.")
+@click.option(
+    "--variable",
+    help="Say what was varied, or what the thresholds measure, with its unit, as in gap_ms.",
+)
+@click.option(
+    "--task", help="Name the task: yes_no, 2afc, 3afc and so on. Threshold rules need it."
+)
+@click.option(
+    "--staircase", help="Say how the tracks moved, as in '{down: 2, up: 1, multiplicative: true}'."
+)
+@click.option(
+    "--across",
+    help="Name the condition whose values head the columns of a wide sheet, as in modulation_hz.",
+)
+@click.option(
+    "--listener", help="Say whose data these are, if no column does. The default is the file name."
+)
+@click.option("--sheet", help="Read this sheet of a spreadsheet.")
+@click.option("--loop", help="Read the trials of this PsychoPy loop.")
+@click.option("--citation", help="Say where the data were published.")
+@click.option("--caveat", help="Say what the reader of a comparison should know about the data.")
+@click.option(
+    "--column",
+    "columns",
+    metavar="ROLE=HEADING",
+    multiple=True,
+    callback=_pairs,
+    help="Say what a column holds, or give a condition a new name.",
+)
+@click.option(
+    "--value",
+    "values",
+    metavar="TEXT=MEANING",
+    multiple=True,
+    callback=_pairs,
+    help="Read a cell's text as something else, as in space=yes.",
+)
+@click.option(
+    "--where",
+    metavar="HEADING=TEXT",
+    multiple=True,
+    callback=_pairs,
+    help="Keep only the rows that have this text under this heading.",
+)
+@click.option(
+    "--rule",
+    "rules",
+    metavar="NAME=RULE",
+    multiple=True,
+    callback=_pairs,
+    help="Compute thresholds by this rule, as in 'fit={kind: psychometric}'.",
+)
+@click.option(
+    "--ignore", metavar="HEADING", multiple=True, help="Do not treat this column as a condition."
+)
+@click.option(
+    "--missing", metavar="CODE", multiple=True, help="Read this code, such as -99, as missing."
+)
+@click.option("--replace", is_flag=True, help="Remove the dataset's earlier files.")
+@options.db
+def import_files(**parsed: Any) -> None:
+    """Add thresholds, scores or trials to the database.
+
+    Each FILE is a CSV, TSV or xlsx table, or a file that PsychoPy, AFC or pychoacoustics wrote.
+    You can repeat --column, --value, --where, --rule, --ignore and --missing.
+    """
     from hearsim.protocol.reading.document import Document
     from hearsim.study.human import import_human
 
-    given = {name: value for name, value in keywords(arguments).items() if value is not None}
-    for option, (name, *_) in _PAIRS.items():
-        if len(pairs := set(given[name])) > len({key for key, _ in pairs}):
-            raise InputError(f"{option} gives one name two meanings")
-        given[name] = dict(given[name])
+    given = {name: value for name, value in parsed.items() if value not in (None, ())}
     for name, text in given["rules"].items():
         given["rules"][name] = Document.parse(text, "--rule", Path()).data
     if "staircase" in given:
@@ -62,13 +118,20 @@ def _import(arguments: Arguments) -> None:
     print(f"tables: {', '.join(f'human.{name}' for name in names)}")
 
 
-def _list(arguments: Arguments) -> None:
+@human.command("list", cls=Command)
+@click.argument("name", required=False)
+@options.db
+def list_datasets(name: str | None, db: str | None) -> None:
+    """List the bundled and imported datasets, or show one.
+
+    NAME is the dataset whose rows you want to see.
+    """
     from hearsim.study.human import list_human, load_human
     from hearsim.study.printing import table_text
 
-    table, dataset = list_human(arguments.db), None
-    if arguments.name is not None:
-        dataset = load_human(arguments.name, arguments.db)
+    table, dataset = list_human(db), None
+    if name is not None:
+        dataset = load_human(name, db)
         table = table[table["dataset"] == dataset.name]
     for row in table.fillna("").to_dict("records"):
         what = " of ".join(filter(None, (row["holds"], row["variable"])))
@@ -81,34 +144,11 @@ def _list(arguments: Arguments) -> None:
         print(table_text(dataset.rows.dropna(axis="columns", how="all")))
 
 
-def _remove(arguments: Arguments) -> None:
+@human.command(cls=Command)
+@click.argument("name")
+@options.db
+def remove(name: str, db: str | None) -> None:
+    """Remove an imported dataset from the database."""
     from hearsim.study.human import remove_human
 
-    remove_human(**keywords(arguments))
-
-
-def add_to(commands: Commands) -> None:
-    text = "import, list or remove people's data"
-    human = commands.add_parser("human", help=text, description=text)
-    actions = human.add_subparsers(required=True, metavar="ACTION")
-    reading = add(actions, _import, "add thresholds, scores or trials to the database", "--db")
-    reading.add_argument(
-        "file", metavar="FILE", nargs="+", help="CSV, TSV, xlsx, PsychoPy, AFC or pychoacoustics"
-    )
-    for option, text in _TEXTS.items():
-        reading.add_argument(option, help=text)
-    for option, (name, shape, text) in _PAIRS.items():
-        reading.add_argument(
-            option, dest=name, metavar=shape, type=_pair, action="append", default=[], help=text
-        )
-    reading.add_argument(
-        "--ignore", metavar="HEADING", action="append", help="a column that is no condition"
-    )
-    reading.add_argument(
-        "--missing", metavar="CODE", action="append", help="a code for a missing value, such as -99"
-    )
-    reading.add_argument("--replace", action="store_true", help="drop the dataset's earlier files")
-    listing = add(actions, _list, "list the bundled and imported datasets, or show one", "--db")
-    listing.add_argument("name", metavar="NAME", nargs="?")
-    removing = add(actions, _remove, "take an imported dataset out of the database", "--db")
-    removing.add_argument("name", metavar="NAME")
+    remove_human(name=name, db=db)

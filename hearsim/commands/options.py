@@ -1,54 +1,68 @@
-"""Adding a command, and the options that several commands share."""
+"""The options and types of value that several commands share."""
 
-import argparse
 from collections.abc import Callable
-from typing import Any, TypeAlias
 
-Arguments = argparse.Namespace
-Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+import click
 
-PROTOCOL = ("spec", "--preset", "--set", "--plugin", "--cache")
+Callback = Callable[..., None]
+
+# These types make the shell complete paths. The commands report a file that they cannot read.
+FILE = click.Path(readable=False)
+FOLDER = click.Path(readable=False, file_okay=False)
 
 
 def count(text: str) -> int:
+    """Read a whole number from 1. Click reports the `ValueError` with the option's name."""
     if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number from 1, not '{text}'")
+        raise ValueError(f"expected a whole number from 1, not '{text}'")
     return int(text)
 
 
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "spec": {"metavar": "SPEC", "help": "the protocol, a YAML file"},
-    "--preset": {"metavar": "NAME", "help": "apply one of the protocol's presets"},
-    "--set": {
-        "metavar": "a.b=VALUE",
-        "action": "append",
-        "default": [],
-        "help": "override a key, after the preset; null removes it; may be repeated",
-    },
-    "--plugin": {
-        "metavar": "FILE.py",
-        "action": "append",
-        "default": [],
-        "help": "load your own components; may be repeated",
-    },
-    "--db": {"metavar": "FILE", "help": "the results (default: db/hearsim.duckdb)"},
-    "--cache": {"metavar": "DIR", "help": "the cache (default: $HEARSIM_CACHE, or the user's own)"},
-    "--workers": {"metavar": "N", "type": count, "help": "processes (default: one for each core)"},
-    "--scheduler": {"metavar": "ADDRESS", "help": "use the workers of this Dask scheduler"},
-    "--cluster": {"metavar": "FILE.yaml", "help": "start workers through SLURM, PBS, LSF or SGE"},
-}
+plugin = click.option(
+    "--plugin",
+    metavar="FILE.py",
+    type=FILE,
+    multiple=True,
+    help="Load your own components from this file. You can repeat this option.",
+)
+db = click.option(
+    "--db",
+    metavar="FILE",
+    type=FILE,
+    help="Use this database of results. The default is db/hearsim.duckdb.",
+)
+cache = click.option(
+    "--cache",
+    metavar="DIR",
+    type=FOLDER,
+    help="Keep the cache in this folder. The default is $HEARSIM_CACHE, or your cache folder.",
+)
+workers = click.option(
+    "--workers",
+    metavar="N",
+    type=count,
+    help="Use this many processes. The default is one for each core.",
+)
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Use the workers of this Dask scheduler."
+)
+cluster = click.option(
+    "--cluster",
+    metavar="FILE.yaml",
+    type=FILE,
+    help="Use the SLURM, PBS, LSF or SGE cluster that this file describes.",
+)
+_spec = click.argument("spec", type=FILE)
+_preset = click.option("--preset", metavar="NAME", help="Apply one of the protocol's presets.")
+_set = click.option(
+    "--set",
+    metavar="a.b=VALUE",
+    multiple=True,
+    help="Override a key of the protocol, after the preset. The value null removes the key. "
+    "You can repeat this option.",
+)
 
 
-def add(
-    commands: Commands, command: Callable[[Arguments], None], text: str, *shared: str
-) -> argparse.ArgumentParser:
-    """The command is named after its function."""
-    added = commands.add_parser(command.__name__.lstrip("_"), help=text, description=text)
-    added.set_defaults(command=command)
-    for option in shared:
-        added.add_argument(option, **_OPTIONS[option])
-    return added
-
-
-def keywords(arguments: Arguments) -> dict[str, Any]:
-    return {name: value for name, value in vars(arguments).items() if name != "command"}
+def protocol(command: Callback) -> Callback:
+    """Add the argument SPEC and the options of every command that reads a protocol."""
+    return _spec(_preset(_set(plugin(cache(command)))))

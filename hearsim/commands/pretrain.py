@@ -1,22 +1,32 @@
-"""`hearsim pretrain`."""
+"""The command `hearsim pretrain`."""
 
-from hearsim.commands.options import Arguments, Commands, add, count, keywords
+from typing import Any
+
+import click
+
+from hearsim.commands import options
+from hearsim.commands.parsing import Command
 
 
-def _pretrain(arguments: Arguments) -> None:
+@click.command(cls=Command)
+@click.argument("output", metavar="FILE.npz", type=options.FILE)
+@click.option("--seed", metavar="N", default=1, help="Use this random seed. The default is 1.")
+@click.option(
+    "--tasks", metavar="N", type=options.count, help="Train on this many synthetic tasks."
+)
+@click.option("--steps", metavar="N", type=options.count, help="Train for this many steps.")
+@options.cache
+@options.workers
+def pretrain(output: str, **given: Any) -> None:
+    """Train weights for the observer `general`.
+
+    The weights are written to FILE.npz. By default, the numbers of tasks and steps are those that
+    the bundled weights were trained with.
+    """
     from hearsim.study.pretraining import pretrain
 
-    practised, unpractised = pretrain(**keywords(arguments))
+    practised, unpractised = pretrain(output, **given)
     print(
-        f"{arguments.output}: on tasks that it was not trained on, {practised:.1%} correct near "
+        f"{output}: on tasks that it was not trained on, {practised:.1%} correct near "
         f"threshold with practice, and {unpractised:.1%} on easier trials without"
     )
-
-
-def add_to(commands: Commands) -> None:
-    text = "train weights for the observer general"
-    pretrain = add(commands, _pretrain, text, "--cache", "--workers")
-    pretrain.add_argument("output", metavar="FILE.npz", help="where to write them")
-    pretrain.add_argument("--seed", metavar="N", type=int, default=1, help="default: 1")
-    for option, what in (("--tasks", "synthetic tasks"), ("--steps", "steps of training")):
-        pretrain.add_argument(option, metavar="N", type=count, help=f"{what} (default: as shipped)")

@@ -1,23 +1,38 @@
-"""`hearsim report`."""
+"""The command `hearsim report`."""
 
-from hearsim.commands.options import Arguments, Commands, add, keywords
+from typing import Any
+
+import click
+
+from hearsim.commands import options
+from hearsim.commands.parsing import Command
 
 
-def _report(arguments: Arguments) -> None:
+@click.command(cls=Command)
+@click.argument("name")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE.html",
+    type=options.FILE,
+    help="Write the report to this file. The default is NAME.html.",
+)
+@click.option(
+    "--figures", metavar="DIR", type=options.FOLDER, help="Also write each figure to this folder."
+)
+@click.option(
+    "--formats",
+    metavar="LIST",
+    default="svg,pdf",
+    callback=lambda ctx, param, text: text.lower().split(","),
+    help="Write the figures in these formats, from svg, pdf and png. The default is svg,pdf.",
+)
+@options.db
+def report(**given: Any) -> None:
+    """Write an experiment's HTML report and its figures.
+
+    NAME is the name of an experiment, NAME__PRESET if it ran with a preset, or the id of a run.
+    """
     from hearsim.study.reporting import report
 
-    print(*report(**keywords(arguments)), sep="\n")
-
-
-def add_to(commands: Commands) -> None:
-    report = add(commands, _report, "write an experiment's HTML report, and its figures", "--db")
-    report.add_argument("name", metavar="NAME", help="NAME, NAME__PRESET or the id of a run")
-    report.add_argument("-o", "--output", metavar="FILE.html", help="default: NAME.html")
-    report.add_argument("--figures", metavar="DIR", help="also write each figure here")
-    report.add_argument(
-        "--formats",
-        metavar="LIST",
-        type=lambda text: text.lower().split(","),
-        default="svg,pdf",
-        help="of the figures, from svg, pdf and png (default: svg,pdf)",
-    )
+    print(*report(**given), sep="\n")

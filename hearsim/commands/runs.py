@@ -1,18 +1,36 @@
-"""`hearsim runs`."""
+"""The command `hearsim runs`."""
 
 from pathlib import Path
 
+import click
+
 from hearsim.base.errors import InputError
-from hearsim.commands.options import Arguments, Commands, add
+from hearsim.commands import options
+from hearsim.commands.parsing import Command
 
 _RUNS_NAMED = {"list": 0, "diff": 2, "export": 1, "delete": 1}
 
 
-def _runs(arguments: Arguments) -> None:
-    action, names, db = arguments.action, arguments.run, arguments.db
+@click.command(cls=Command)
+@click.argument("action", type=click.Choice(list(_RUNS_NAMED)), default="list")
+@click.argument("names", metavar="[RUN]...", nargs=-1)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE.yaml",
+    type=options.FILE,
+    help="Export to this new file instead of the screen.",
+)
+@options.db
+def runs(action: str, names: tuple[str, ...], output: str | None, db: str | None) -> None:
+    """List the runs, compare two, or export or delete one.
+
+    RUN is the id of a run, as the list shows it, or the first characters of the id. `diff` takes
+    two runs, and `export` and `delete` take one. `export` writes the run's protocol.
+    """
     if len(names) != _RUNS_NAMED[action]:
         raise InputError(f"expected `hearsim runs {action}{' RUN' * _RUNS_NAMED[action]}`")
-    if arguments.output and action != "export":
+    if output and action != "export":
         raise InputError("-o goes with `hearsim runs export`")
     if action == "list":
         from hearsim.store.database import Database
@@ -27,10 +45,10 @@ def _runs(arguments: Arguments) -> None:
         print(history.difference(names[0], names[1], db))
     elif action == "delete":
         print(history.delete(names[0], db))
-    elif arguments.output is None:
+    elif output is None:
         print(history.exported(names[0], db), end="")
     else:
-        _write_new(Path(arguments.output), history.exported(names[0], db))
+        _write_new(Path(output), history.exported(names[0], db))
 
 
 def _write_new(path: Path, text: str) -> None:
@@ -39,10 +57,3 @@ def _write_new(path: Path, text: str) -> None:
             file.write(text)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
-
-
-def add_to(commands: Commands) -> None:
-    runs = add(commands, _runs, "list the runs, compare two, or export or delete one", "--db")
-    runs.add_argument("action", nargs="?", choices=_RUNS_NAMED, default="list")
-    runs.add_argument("run", metavar="RUN", nargs="*", help="a run's name, or its start")
-    runs.add_argument("-o", "--output", metavar="FILE.yaml", help="export to this new file")

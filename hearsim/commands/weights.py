@@ -1,15 +1,28 @@
-"""`hearsim weights`."""
+"""The command `hearsim weights`."""
 
-from hearsim.commands.options import PROTOCOL, Arguments, Commands, add, keywords
+from typing import Any
+
+import click
+
+from hearsim.commands import options
+from hearsim.commands.parsing import Command
 
 
-def _weights(arguments: Arguments) -> None:
+@click.command(cls=Command)
+@options.protocol
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    type=options.FOLDER,
+    help="Write the files to this folder. The default is the protocol's name plus -weights.",
+)
+def weights(**given: Any) -> None:
+    """Export trained networks as safetensors files.
+
+    SPEC is the protocol whose observers were trained.
+    """
     from hearsim.study.run.trainings import export_weights
 
-    for path, cells in export_weights(**keywords(arguments)).items():
+    for path, cells in export_weights(**given).items():
         print(f"{path}: {cells}")
-
-
-def add_to(commands: Commands) -> None:
-    weights = add(commands, _weights, "export trained networks as safetensors", *PROTOCOL)
-    weights.add_argument("-o", "--output", metavar="DIR", help="default: NAME-weights")
