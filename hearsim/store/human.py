@@ -1,4 +1,4 @@
-"""Imported human data: a typed table of the schema `human` for each form of each dataset."""
+"""Stores imported human data as tables in the schema `human`."""
 
 import json
 from collections.abc import Mapping
@@ -17,11 +17,13 @@ _NULLABLE = {"VARCHAR": "string", "INTEGER": "Int32"}
 
 
 class Imported(NamedTuple):
+    """An imported dataset, with the threshold rules and the files that it was imported with."""
+
     dataset: Dataset
     rules: dict[str, Any]
     """The settings of the threshold rules, by name."""
     files: dict[str, str]
-    """The key of the rows that each file gave."""
+    """For each file's path, the content key of the rows that were read from it."""
 
 
 def imported_names(connection: Connection) -> list[str]:
@@ -30,6 +32,7 @@ def imported_names(connection: Connection) -> list[str]:
 
 
 def read_imported(connection: Connection, name: str) -> Imported | None:
+    """Return the imported dataset of this name, or None if there is none."""
     found = connection.execute(
         "SELECT holds, variable, conditions, task, citation, caveat, rules "
         "FROM main.human_datasets WHERE dataset = ?",
@@ -52,7 +55,7 @@ def read_imported(connection: Connection, name: str) -> Imported | None:
 def write_imported(
     connection: Connection, imported: Imported, tables: Mapping[str, pd.DataFrame]
 ) -> None:
-    """Takes the place of a dataset of the same name. Files that stay keep their dates."""
+    """Store a dataset, replacing any of the same name. Earlier files keep their import dates."""
     dataset, name = imported.dataset, imported.dataset.name
     remove_imported(connection, name, keep=imported.files)
     taken = connection.execute(
@@ -63,7 +66,7 @@ def write_imported(
         if (table,) in taken:
             raise InputError(f"human.{table} exists already; give the dataset another name")
         connection.register("batch", rows)
-        # A column of nothing but NULL would otherwise be taken for numbers.
+        # Without the cast, DuckDB would give a column of NULLs a numeric type.
         texts = [column for column in rows.columns if rows[column].dtype.kind == "O"]
         casts = ", ".join(f"CAST({c} AS VARCHAR) AS {c}" for c in map(identifier, texts))
         connection.execute(f"CREATE TABLE {_table(table)} AS SELECT * REPLACE ({casts}) FROM batch")
@@ -83,6 +86,7 @@ def write_imported(
 
 
 def remove_imported(connection: Connection, name: str, keep: Mapping[str, str] = {}) -> None:
+    """Drop a dataset's tables, and the records of its files except those in `keep`."""
     for (tables,) in connection.execute(
         "DELETE FROM main.human_datasets WHERE dataset = ? RETURNING tables", [name]
     ).fetchall():

@@ -1,1 +1,1 @@
-"""Running, planning and previewing: where engine, store and report meet."""
+"""The functions behind the commands, which connect the engine, the store and the report."""

@@ -1,4 +1,4 @@
-"""Giving a protocol's comparisons their human data, and trying them before any simulation."""
+"""Loads the human data of a protocol's comparisons, and checks them before any simulation."""
 
 from dataclasses import replace
 
@@ -14,6 +14,7 @@ from hearsim.study.human import load_human
 
 
 def with_human_data(protocol: Protocol, database: Database) -> Protocol:
+    """Return a copy of the protocol in which each comparison holds its human data."""
     analyses, mistakes = dict(protocol.analyses), Mistakes()
     with protocol.document.located():
         check_further_views(protocol.outline, analyses)
@@ -29,18 +30,19 @@ def with_human_data(protocol: Protocol, database: Database) -> Protocol:
 
 
 def read_human(human: str | HumanFile | Dataset, protocol: Protocol, database: Database) -> Dataset:
+    """Return the dataset that a comparison or a fit names."""
     if isinstance(human, HumanFile):
         return human.read(protocol.document.folder, likely_variable=protocol.variable)
     return load_human(human, database.path) if isinstance(human, str) else human
 
 
 def check_chance(human: Dataset, protocol: Protocol) -> None:
-    """Proportions correct can be compared only if guessing scores alike."""
+    """Refuse to compare proportions correct between tasks with different chance levels."""
     chances = {cell.design.procedure.chance for cell in protocol.cells}
     if (chance := human.task.chance) is not None and chances != {chance}:
         raise InputError(
-            f"the task of {human.name} is {human.task.task}, in which guessing does not score "
-            "as it does in the model's; compare thresholds"
+            f"the task of {human.name} is {human.task.task}, whose chance level differs from "
+            "that of the model's task; compare thresholds instead"
         )
 
 

@@ -1,4 +1,4 @@
-"""`hearsim runs`: what differs between two runs, the protocol of one, and its deletion."""
+"""`hearsim runs`: compares two stored runs, exports the protocol of a run, or deletes a run."""
 
 import io
 import json
@@ -16,6 +16,7 @@ _ABSENT = object()
 
 
 def difference(first: str, second: str, db: str | PathLike[str] | None = None) -> str:
+    """Describe the settings and versions in which two runs differ, and count their trials."""
     with Database.at(db).reading() as connection:
         old, new = find_run(connection, first), find_run(connection, second)
         only_old, shared, only_new = trial_counts(connection, old.run, new.run)
@@ -42,7 +43,7 @@ def _changes(old: Any, new: Any, path: KeyPath) -> Iterator[str]:
 
 
 def _are_parallel(old: Any, new: Any) -> bool:
-    """Whether both are lists of as many mappings, such as the parts of a mix."""
+    """Whether both are equally long lists of mappings, which can be compared item by item."""
     are_lists = isinstance(old, list) and isinstance(new, list)
     return are_lists and len(old) == len(new) and all(isinstance(i, dict) for i in old + new)
 
@@ -52,7 +53,7 @@ def _shown(value: Any) -> str:
 
 
 def exported(run: str, db: str | PathLike[str] | None = None) -> str:
-    """The protocol as YAML that runs again as it is."""
+    """Return the run's protocol as YAML that can be run again without editing."""
     with Database.at(db).reading() as connection:
         found = find_run(connection, run)
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
@@ -66,6 +67,7 @@ def exported(run: str, db: str | PathLike[str] | None = None) -> str:
 
 
 def delete(run: str, db: str | PathLike[str] | None = None) -> str:
+    """Delete a run and the trials that only it uses, and return a message for the user."""
     database = Database.at(db)
     with database.reading() as connection:
         found = find_run(connection, run)

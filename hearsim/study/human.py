@@ -31,11 +31,13 @@ AnyPath = str | PathLike[str]
 
 
 class Import(NamedTuple):
+    """The result of `import_human`."""
+
     dataset: Dataset
-    """All of it, with what was there before."""
+    """The whole dataset, including rows from earlier imports."""
     new_rows: int
     tables: list[str]
-    """In the schema `human`."""
+    """The names of the dataset's tables in the schema `human`."""
 
 
 def import_human(
@@ -47,10 +49,11 @@ def import_human(
     replace: bool = False,
     **options: Any,
 ) -> Import:
-    """Add files to a dataset, which by default is named after the first. All land, or none.
+    """Add files to a dataset, which by default is named after the first file.
 
-    `options` say how to read them, as under `human` in a comparison. `rules` are threshold rules by
-    name, as under `thresholds` in a protocol. With `replace`, the dataset's earlier files go.
+    If any file cannot be read, nothing is imported. `options` say how to read the files, as under
+    `human` in a comparison. `rules` are threshold rules by name, as under `thresholds` in a
+    protocol. With `replace`, the rows of earlier imports are removed.
     """
     try:
         given = HumanFile.model_validate({"file": file, **options})
@@ -62,7 +65,8 @@ def import_human(
         raise InputError(f"{name} comes with hearsim; give the dataset another name")
     parts, database = given.parts(Path(), name), Database.at(db)
     new = Imported(joined(parts), dict(rules or {}), {p.file: p.rows_key for p in parts})
-    tables = _tables(new)  # before the database is made, so that a failure leaves none
+    # This comes before the database is created, so that bad input leaves no empty file.
+    tables = _tables(new)
     with database.writing() as connection:
         old = None if replace else read_imported(connection, name)
         if old:
@@ -74,17 +78,17 @@ def import_human(
 
 
 def _added(old: Imported, parts: list[Dataset], rules: Mapping[str, Any] | None) -> Imported:
-    fresh = [part for part in parts if part.rows_key not in old.files.values()]
-    for part in fresh:
+    new_parts = [part for part in parts if part.rows_key not in old.files.values()]
+    for part in new_parts:
         if part.file in old.files:
             raise InputError(
                 f"{part.file} gave other rows when it was imported into {part.name}; to start the "
                 "dataset anew, import all its files with --replace"
             )
-    # Files that add no rows may still bring a citation or a task.
-    known = [dataclasses.replace(p, rows=p.rows.iloc[:0]) for p in parts if p not in fresh]
-    files = old.files | {part.file: part.rows_key for part in fresh}
-    return Imported(joined([old.dataset, *fresh, *known]), dict(rules or old.rules), files)
+    # A file that was imported before adds no rows, but may add a citation or a task.
+    known = [dataclasses.replace(p, rows=p.rows.iloc[:0]) for p in parts if p not in new_parts]
+    files = old.files | {part.file: part.rows_key for part in new_parts}
+    return Imported(joined([old.dataset, *new_parts, *known]), dict(rules or old.rules), files)
 
 
 def _tables(imported: Imported) -> dict[str, pd.DataFrame]:
@@ -108,7 +112,7 @@ def _tables(imported: Imported) -> dict[str, pd.DataFrame]:
 
 
 def load_human(name: str, db: AnyPath | None = None) -> Dataset:
-    """A bundled or imported dataset. Its `rows` are a DataFrame."""
+    """Return a bundled or imported dataset. Its `rows` are a DataFrame."""
     if sql_name(name) in catalogue():
         return published(sql_name(name))
     database, names = Database.at(db), list(catalogue())
@@ -123,7 +127,7 @@ def load_human(name: str, db: AnyPath | None = None) -> Dataset:
 
 
 def list_human(db: AnyPath | None = None) -> pd.DataFrame:
-    """The bundled datasets, and then the imported ones."""
+    """Return a table of the bundled datasets, followed by the imported ones."""
     database, datasets = Database.at(db), list(map(published, catalogue()))
     if db is not None or database.path.exists():
         with database.reading() as connection:
@@ -146,7 +150,7 @@ def list_human(db: AnyPath | None = None) -> pd.DataFrame:
 
 
 def remove_human(name: str, db: AnyPath | None = None) -> None:
-    """Take an imported dataset out of the database. Comparisons that were made with it stay."""
+    """Remove an imported dataset from the database. Stored comparisons with it are kept."""
     database = Database.at(db)
     with database.reading() as connection:
         names = imported_names(connection)

@@ -1,4 +1,4 @@
-"""`hearsim plan`: what a run would do, and what that would take."""
+"""`hearsim plan`: estimates the work, time and disk space that a run would need."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -24,25 +24,27 @@ _PROBED_GROUPS = 40
 _DB_BYTES_PER_TRIAL = 50
 _START_S = 3.0
 _SAVE_S_PER_TRIAL, _LIST_S_PER_SERIES, _RULE_S_PER_CELL = 1.2e-5, 5e-4, 5e-3
-"""The driver's own work, which no worker shares."""
+"""The costs of work that the main process does alone, so that more workers do not shorten it."""
 _CACHED_SHARE_OF_COST = 0.1
 
 
 @dataclass(frozen=True)
 class Plan:
+    """The estimated cost of a run. `str(plan)` is the text that `hearsim plan` prints."""
+
     protocol: Protocol
     trials: int
     trials_to_run: int
     nodes: Counter[str]
     nodes_to_run: Counter[str]
     cached_share: float
-    """Of the responses still needed, the share that a sample found in the cache."""
+    """The share of the responses still needed that are in the cache, estimated from a sample."""
     cpu_s: float
     driver_s: float
     workers: int
     cache_bytes: int
     reasons: dict[str, str]
-    """By stage, why it is not stored or cached."""
+    """For each stage that must be computed, why no stored or cached result can be used."""
 
     @property
     def seconds(self) -> float:
@@ -78,12 +80,12 @@ class Plan:
             if names := list(getattr(outline, section)):
                 yield section, _listed(names)
 
-    def _whys(self) -> Iterator[str]:
+    def _reason_lines(self) -> Iterator[str]:
         stages = defaultdict(list)
         for stage, reason in self.reasons.items():
             stages[reason].append(stage)
-        for reason, own in stages.items():
-            yield f"to compute ({', '.join(own)}): {reason}"
+        for reason, titles in stages.items():
+            yield f"to compute ({', '.join(titles)}): {reason}"
 
     def __str__(self) -> str:
         protocol, outline, stages = self.protocol, self.protocol.outline, list(self._stages())
@@ -97,7 +99,7 @@ class Plan:
                     for index, (title, text) in enumerate(stages)
                 ),
                 *([""] if self.reasons else []),
-                *self._whys(),
+                *self._reason_lines(),
                 "",
                 f"time: about {_duration(self.seconds)} with {self.workers} "
                 f"worker{'s' * (self.workers > 1)} ({_duration(self.cpu_s)} of CPU)",
@@ -118,29 +120,29 @@ def plan(
     workers: int | None = None,
     cluster: str | PathLike[str] | None = None,
 ) -> Plan:
-    """Validate a protocol and price it. Nothing is simulated or written."""
+    """Validate a protocol and estimate its cost. Nothing is simulated or written."""
     experiment = Experiment(checked(spec, preset, set, plugin), db)
     if fit := experiment.protocol.fit:
         with experiment.protocol.document.located():
             Candidates(experiment.protocol, fit)
     worker_options = WorkerOptions.of(workers, None, cluster)
-    database, responses = Database.at(db), Cache.at(cache)
+    database, disk_cache = Database.at(db), Cache.at(cache)
     stored: dict[str, Collection[int]] = {}
     if database.path.exists():
         with database.reading() as connection:
             stored = stored_trials(connection, experiment.keys)
-    everything = experiment.graph.remaining({})
-    groups = experiment.graph.remaining(stored) if stored else everything
+    all_groups = experiment.graph.remaining({})
+    groups = experiment.graph.remaining(stored) if stored else all_groups
     wanted = experiment.graph.wanted(groups)
-    to_run = uncached(wanted, responses)
-    share = _cached_share(groups, responses)
+    to_run = uncached(wanted, disk_cache)
+    share = _cached_share(groups, disk_cache)
     trials_s = sum(group.cpu_s for group in groups) * (1 - share * (1 - _CACHED_SHARE_OF_COST))
     cpu_s = trials_s + sum(node.cpu_s for node in to_run)
     examples_bytes = sum(node.size_bytes for node in to_run)
     responses_bytes = int(sum(group.cache_bytes for group in groups) * (1 - share))
     return Plan(
         experiment.protocol,
-        sum(group.trials for group in everything),
+        sum(group.trials for group in all_groups),
         sum(group.trials for group in groups),
         Counter(node.title for node in uncached(wanted, None)),
         Counter(node.title for node in to_run),
@@ -148,10 +150,10 @@ def plan(
         cpu_s,
         _driver_s(experiment, groups),
         worker_options.count(cpu_s),
-        # Examples stay until their training is done, whatever the limit.
-        max(examples_bytes, min(examples_bytes + responses_bytes, responses.limit_bytes)),
+        # Training examples stay in the cache until training ends, even above its size limit.
+        max(examples_bytes, min(examples_bytes + responses_bytes, disk_cache.limit_bytes)),
         explain(
-            responses, experiment.protocol.outline.name, experiment.graph, _keys(to_run, groups)
+            disk_cache, experiment.protocol.outline.name, experiment.graph, _keys(to_run, groups)
         ),
     )
 
@@ -179,7 +181,7 @@ def _cached_share(groups: Sequence[SeriesGroup], cache: Cache) -> float:
     sample = groups[:: len(groups) // _PROBED_GROUPS + 1]
     cached_s = 0.0
     for group in sample:
-        with suppress(InputError):  # a sound that cannot be made has no response in the cache
+        with suppress(InputError):  # A sound that cannot be made has no cached response.
             cached_s += group.cpu_s * group.seems_cached(Context(cache))
     return cached_s / sum(group.cpu_s for group in sample) if sample else 0.0
 

@@ -1,4 +1,4 @@
-"""Training the weights of the observer `general` again."""
+"""`hearsim pretrain`: trains the weights of the observer `general` from scratch."""
 
 import os
 import sys
@@ -25,15 +25,16 @@ from hearsim.observers.general import weights as general_weights
 from hearsim.observers.general.examples import examples_of
 
 TASKS, STEPS = 870, 1600
-"""Those of the weights that ship."""
+"""The numbers of tasks and steps with which the bundled weights were trained."""
 _PARTS_PER_STEP, _TASKS_PER_PART = 3, 3
 _VALIDATION_SHARE = 0.05
 _SAVE_EVERY_S = 20.0
 
 
 @dataclass(frozen=True)
-class _Course:
-    """All that a worker needs. The first tasks are kept for validation."""
+class _Pretraining:
+    """The settings and steps that are sent to workers. The first tasks are held out for
+    validation."""
 
     seed: Seed
     tasks: int
@@ -41,7 +42,7 @@ class _Course:
     examples_key: str
 
     @property
-    def held(self) -> int:
+    def held_out(self) -> int:
         return max(1, round(_VALIDATION_SHARE * self.tasks))
 
     def task(self, index: int) -> Arrays:
@@ -59,7 +60,9 @@ class _Course:
         from hearsim.observers.general.training import gradient
 
         seed = self.seed.child("step", int(state["step"]), part)
-        chosen = seed.child("tasks").generator().integers(self.held, self.tasks, _TASKS_PER_PART)
+        chosen = (
+            seed.child("tasks").generator().integers(self.held_out, self.tasks, _TASKS_PER_PART)
+        )
         return gradient(state, [self.task(index) for index in chosen.tolist()], seed)
 
     def accuracy(self, state: Arrays, index: int) -> tuple[float, float]:
@@ -70,7 +73,8 @@ class _Course:
 
 def _start_worker(driver_pid: int) -> None:
     follow_driver(driver_pid)
-    import_module("torch")  # If it were loaded later, loky would take its memory for a leak.
+    # Import PyTorch now, because loky would mistake the later rise in memory for a leak.
+    import_module("torch")
 
 
 @contextmanager
@@ -97,10 +101,10 @@ def pretrain(
     cache: str | PathLike[str] | None = None,
     workers: int | None = None,
 ) -> tuple[float, float]:
-    """Writes the weights, and gives their accuracy in validation, with practice and without.
+    """Train and write the weights, and return the validation accuracy with and without practice.
 
-    Examples and checkpoints go to the cache, so the same call goes on where it was stopped. The
-    weights do not depend on that, nor on the number of workers.
+    Examples and checkpoints are cached, so an interrupted call resumes when it is repeated. Neither
+    an interruption nor the number of workers changes the weights.
     """
     require("torch", "nn")
     tasks, steps = TASKS if tasks is None else tasks, STEPS if steps is None else steps
@@ -112,22 +116,28 @@ def pretrain(
     from hearsim.observers.general.training import initial_state, stepped
 
     examples_key = digest(code_key(examples_of.__module__), seed)
-    course = _Course(Seed.of(seed), tasks, Cache.at(cache), examples_key)
+    pretraining = _Pretraining(Seed.of(seed), tasks, Cache.at(cache), examples_key)
     key = digest(code_key(__name__), seed, tasks, steps)
-    state = course.cache.get("learned", key) or initial_state(course.seed.child("weights"))
+    state = pretraining.cache.get("learned", key) or initial_state(
+        pretraining.seed.child("weights")
+    )
     bar: dict[str, Any] = {"disable": None, "file": sys.stderr, "leave": False}
     with one_thread(), _mapping(workers or available_cores()) as mapped:
-        for _ in tqdm(mapped(course.prepare, range(tasks)), "tasks", tasks, **bar):
+        for _ in tqdm(mapped(pretraining.prepare, range(tasks)), "tasks", tasks, **bar):
             pass
         done, saved = int(state["step"]), time.monotonic()
         for step in tqdm(range(done, steps), "steps", steps, initial=done, **bar):
-            parts = mapped(course.gradient, [state] * _PARTS_PER_STEP, range(_PARTS_PER_STEP))
+            parts = mapped(pretraining.gradient, [state] * _PARTS_PER_STEP, range(_PARTS_PER_STEP))
             state = stepped(state, list(parts), steps)
             if step + 1 == steps or time.monotonic() - saved >= _SAVE_EVERY_S:
-                course.cache.put("learned", key, state)
+                pretraining.cache.put("learned", key, state)
                 saved = time.monotonic()
         general_weights.write(state, path, {"seed": seed, "tasks": tasks, "steps": steps})
-        shares = list(mapped(course.accuracy, [state] * course.held, range(course.held)))
-    course.cache.trim()
+        shares = list(
+            mapped(
+                pretraining.accuracy, [state] * pretraining.held_out, range(pretraining.held_out)
+            )
+        )
+    pretraining.cache.trim()
     practised, unpractised = np.mean(shares, axis=0).tolist()
     return practised, unpractised

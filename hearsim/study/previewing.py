@@ -1,4 +1,4 @@
-"""`hearsim preview`: example intervals to listen to and to look at."""
+"""`hearsim preview`: writes example intervals as WAV files and figures."""
 
 import math
 from collections.abc import Iterator
@@ -34,9 +34,12 @@ _PEAK = 0.5
 
 
 class Preview(NamedTuple):
+    """The files that `preview` wrote, and their calibration."""
+
     files: list[Path]
     full_scale_db_spl: float
-    """The level of an RMS of 1 in all the WAV files, which so keep their level differences."""
+    """The level that an RMS of 1 stands for. All WAV files share it, so level differences are
+    kept."""
 
 
 def preview(
@@ -48,8 +51,10 @@ def preview(
     cache: str | PathLike[str] | None = None,
     output: str | PathLike[str] | None = None,
 ) -> Preview:
-    """Write two example intervals for a few conditions, and a picture of each pair; and the same
-    again behind each hearing aid."""
+    """Write two example intervals for each of a few conditions, and a figure of each pair.
+
+    If listeners wear hearing aids, the output of each aid is written too.
+    """
     protocol = checked(spec, preset, set, plugin)
     if not protocol.cells:
         raise InputError(f"{protocol.document.source} has no procedure, and so no intervals")
@@ -57,7 +62,7 @@ def preview(
     for number, choice in enumerate(choices(protocol, graph, _MAX_STIMULI, _MAX_LISTENERS), 1):
         assert isinstance(choice, TrialExample)
         found.append((str(number), described(choice.labels), choice.play(context)))
-        aided = islice(_behind_aids(protocol, choice, context), _MAX_AIDS)
+        aided = islice(_aided_examples(protocol, choice, context), _MAX_AIDS)
         found += [(f"{number}-aid{place}", *each) for place, each in enumerate(aided, start=1)]
     folder = Path(output or f"{protocol.schema}-preview")
     folder.mkdir(parents=True, exist_ok=True)
@@ -66,7 +71,8 @@ def preview(
     files = []
     for stem, title, pair in found:
         for place, (name, sound, _) in enumerate(pair, start=1):
-            name = name if name.isidentifier() else f"recording-{place}"  # a class may be any text
+            # A class name can be any text, which may not be valid in a file name.
+            name = name if name.isidentifier() else f"recording-{place}"
             samples = resample(sound.pascals, sound.rate_hz, _PLAYBACK_HZ) / full_scale_pa
             files.append(folder / f"{stem}-{name}.wav")
             soundfile.write(files[-1], samples, _PLAYBACK_HZ, subtype="PCM_24")
@@ -76,10 +82,10 @@ def preview(
     return Preview(files, 20 * math.log10(full_scale_pa / REFERENCE_PA))
 
 
-def _behind_aids(
+def _aided_examples(
     protocol: Protocol, choice: TrialExample, context: Context
 ) -> Iterator[tuple[str, list[Played]]]:
-    """The example's sounds at the eardrum, with a title, once for each aid that they meet."""
+    """Yield a title and the example's sounds at the eardrum, once for each distinct hearing aid."""
     reads, seen = next(iter(choice.cells.values())).design.stimulus_reads, {""}
     variable = {protocol.variable: choice.value} if protocol.variable else {}
     for cell in protocol.cells:

@@ -1,4 +1,4 @@
-"""Results as text."""
+"""Formats results as text for the command line."""
 
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,8 @@ _NOT_MEASURES = (
 
 
 def table_text(table: pd.DataFrame, digits: int = 6) -> str:
+    """Format a table in aligned columns. Missing values are left blank."""
+
     def cell(value: Any) -> str:
         if pd.api.types.is_scalar(value) and pd.isna(value):
             return ""
@@ -38,6 +40,7 @@ def table_text(table: pd.DataFrame, digits: int = 6) -> str:
 
 
 def run_summary(results: Results) -> str:
+    """Return the text that `hearsim run` prints at its end."""
     schema = as_typed(results.schema)
     lines: list[str] = []
     main = [name for name in ("thresholds", "accuracy") if len(getattr(results, name))][:1]
@@ -61,7 +64,7 @@ def run_summary(results: Results) -> str:
 
 
 def as_typed(schema: str) -> str:
-    """Quoted only if a query would need that."""
+    """Return the schema's name as a user would type it in a query, with quotes if it needs them."""
     return schema if schema.isidentifier() else identifier(schema)
 
 

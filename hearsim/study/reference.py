@@ -1,4 +1,4 @@
-"""Documentation and a JSON schema, both made from the components themselves."""
+"""`hearsim describe`: generates reference documentation from the components' docstrings."""
 
 import inspect
 import json
@@ -46,7 +46,7 @@ _NAME = {"type": "string", "pattern": r"^\$"}
 
 
 def topics() -> list[tuple[str, str, type[Parameters]]]:
-    """Everything that can be described, with its family."""
+    """Return the family, name and class of every protocol section and kind of component."""
     return [("section", name, model) for name, model in _SECTIONS.items()] + [
         (family, kind, model)
         for family in dict.fromkeys([*_FAMILY_OF_SECTION.values(), *sorted(Component.families)])
@@ -55,6 +55,7 @@ def topics() -> list[tuple[str, str, type[Parameters]]]:
 
 
 def overview() -> str:
+    """List every topic with the first sentence of its docstring."""
     lines, previous = [], None
     for family, name, model in topics():
         if family != previous:
@@ -64,6 +65,7 @@ def overview() -> str:
 
 
 def describe(kind: str) -> str:
+    """Describe one kind, or all kinds of one family, with their parameters."""
     found = [topic for topic in topics() if kind in topic[:2]]
     if not found:
         raise InputError(f"no kind is named '{kind}'; {suggest(kind, [t[1] for t in topics()])}")
@@ -77,6 +79,7 @@ def describe(kind: str) -> str:
 
 
 def markdown() -> str:
+    """Return the whole reference as a Markdown page."""
     lines, previous = ["# Reference", "", "Made by `make docs` from the components."], None
     for family, name, model in topics():
         if family != previous:
@@ -94,7 +97,7 @@ def _paragraphs(model: type[Parameters]) -> list[str]:
 
 
 def _parameters(model: type[Parameters]) -> list[tuple[str, str, str]]:
-    """The kind's own come first, then those that it shares with its family."""
+    """Return each parameter's name, default and description. Inherited parameters come last."""
     classes = [vars(each).get("__annotations__", {}) for each in model.__mro__]
     fields = {key: model.model_fields.get(key) for names in classes for key in names}
     texts = model.descriptions()
@@ -115,7 +118,7 @@ def _default(field: FieldInfo) -> str:
 
 
 class _Generator(GenerateJsonSchema):
-    """Writes a family as the choice of its kinds."""
+    """A schema generator that writes a family of components as a choice between its kinds."""
 
     def model_schema(self, schema: Any) -> dict[str, Any]:
         model = schema["cls"]
@@ -131,10 +134,15 @@ class _Generator(GenerateJsonSchema):
 
 
 def json_schema() -> dict[str, Any]:
-    """For editors. It checks keys and types; only hearsim checks how the parts fit together."""
+    """Return a JSON schema of protocols, for editors.
+
+    The schema checks keys and types. Only hearsim itself checks that the parts fit together.
+    """
     models = [model for _, _, model in topics()] + list(Component.families.values())
-    _, bundle = models_json_schema([(m, "validation") for m in models], schema_generator=_Generator)
-    definitions: dict[str, Any] = bundle["$defs"]
+    _, generated = models_json_schema(
+        [(m, "validation") for m in models], schema_generator=_Generator
+    )
+    definitions: dict[str, Any] = generated["$defs"]
     root = definitions.pop("Outline")
 
     def refer(name: str) -> dict[str, Any]:
@@ -143,7 +151,8 @@ def json_schema() -> dict[str, Any]:
     definitions["Listener"]["properties"] |= {"periphery": refer("Periphery"), "each": {}}
     stages = {"anyOf": [{"type": "array", "items": refer("CentralStage")}, refer("CentralStage")]}
     definitions["Listener"]["properties"]["central"] = stages
-    definitions["Constant"]["required"].remove("trials")  # a classification counts them itself
+    # A classification takes its number of trials from its corpus.
+    definitions["Constant"]["required"].remove("trials")
     for model in Component.families["observer"].kinds.values():
         if issubclass(model, TrainedObserver):
             definitions[model.__name__]["properties"]["training"] = refer("Training")
@@ -156,7 +165,8 @@ def json_schema() -> dict[str, Any]:
     for key, model in {**sections, "listeners": "Listener"}.items():
         if key == "central":
             root["properties"][key] = _or_name(stages)
-        elif key not in ("stimulus", "periphery", "aid", "procedure", "track"):  # a map of names
+        # These sections map names to components.
+        elif key not in ("stimulus", "periphery", "aid", "procedure", "track"):
             entry = {"anyOf": [refer(model), {"type": "null"}]}
             root["properties"][key]["additionalProperties"] = entry
         elif key not in ("aid", "track"):
@@ -166,7 +176,7 @@ def json_schema() -> dict[str, Any]:
 
 
 def _or_name(schema: Any) -> Any:
-    """Let `$name` stand for the value, or for any item of it."""
+    """Extend a schema so that `$name` is accepted for the value, or for any item in it."""
     if not isinstance(schema, dict):
         return schema
     inner = {
@@ -177,5 +187,5 @@ def _or_name(schema: Any) -> Any:
     }
     if "oneOf" in schema:
         lists["anyOf"] = [*map(_or_name, schema.pop("oneOf"))]
-    told = {key: schema.pop(key) for key in ("description", "default") if key in schema}
-    return {**told, "anyOf": [schema | inner | lists, _NAME]}
+    annotations = {key: schema.pop(key) for key in ("description", "default") if key in schema}
+    return {**annotations, "anyOf": [schema | inner | lists, _NAME]}

@@ -1,4 +1,4 @@
-"""`hearsim report`, and what is written at the end of a run."""
+"""`hearsim report`, and the report and plot that are written at the end of a run."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -40,13 +40,16 @@ def write_files(
     has_plot: bool = True,
     prepare: Callable[[], None] = lambda: None,
 ) -> dict[str, Path]:
-    """The files by the name of their field in `Results`. They are left alone if up to date."""
+    """Write a run's report and plot beside the database, unless they are up to date.
+
+    The paths are returned under the names of their fields in `Results`.
+    """
     folder = database.path.with_name(f"{database.path.stem}-reports")
     stem = f"{schema}-{run}"
     html, plot = folder / f"{stem}.html", folder / f"{stem}.png"
     try:
         stamp = _stamp(database, run)
-        if not _holds(html, stamp) or (has_plot and not plot.exists()):
+        if not _has_stamp(html, stamp) or (has_plot and not plot.exists()):
             from hearsim.report.figures.canvas import encoded
 
             prepare()
@@ -55,7 +58,7 @@ def write_files(
             if leading := next((name for name in gallery if not name.startswith("stimuli")), None):
                 _write(plot, encoded(gallery[leading], "png"))
             _write(html, text)
-    except Exception as error:  # hours of results are not to be hidden behind a picture
+    except Exception as error:  # A failed figure must not hide the results of a long run.
         reason = f"{type(error).__name__}: {error}"
         warnings.warn(f"the results are stored, but no report was written: {reason}", stacklevel=4)
         return {}
@@ -88,8 +91,8 @@ def report(
     written = [_write(html, text)]
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
-        for picture in (each for own in gallery.topics.values() for each in own):
-            figure = picture.draw()  # not kept, so memory does not grow with their number
+        for picture in (each for pictures in gallery.topics.values() for each in pictures):
+            figure = picture.draw()  # Figures are not kept, so memory use stays constant.
             for format in formats:
                 written.append(_write(folder / f"{picture.name}.{format}", encoded(figure, format)))
     return written
@@ -117,12 +120,13 @@ def _page(database: Database, run: str) -> tuple[bytes, "Gallery"]:
 
 
 def _stamp(database: Database, run: str) -> str:
-    """Changes whenever a run is concluded anew, as when its failed cells are tried again."""
+    """Return a text that changes whenever the run finishes again, as after a retry of failed
+    cells."""
     with database.reading() as connection:
         return f"{run} {run_header(connection, run)['finished_utc']} {__version__}"
 
 
-def _holds(html: Path, stamp: str) -> bool:
+def _has_stamp(html: Path, stamp: str) -> bool:
     if not html.exists():
         return False
     with html.open("rb") as file:

@@ -1,4 +1,4 @@
-"""What a run hands back."""
+"""The object that `hearsim.run` returns."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Results:
-    """The views of one run, read when first used. Later runs do not change them."""
+    """The results of one run. Each view is read on first use, and later runs do not change it."""
 
     db: Path
     run: str
@@ -31,7 +31,7 @@ class Results:
     """The HTML report."""
 
     def view(self, name: str) -> pd.DataFrame:
-        """Any view by its name, such as that of an analysis."""
+        """Return any view of the run by name, such as that of an analysis."""
         return view(Database(self.db), self.run, name)
 
     @cached_property
@@ -43,14 +43,17 @@ class Results:
 
     @cached_property
     def trials(self) -> pd.DataFrame:
+        """A table with a row for each trial."""
         return self.view("trials")
 
     @cached_property
     def accuracy(self) -> pd.DataFrame:
+        """A table of the proportion correct for each cell and value of the variable."""
         return self.view("accuracy")
 
     @cached_property
     def thresholds(self) -> pd.DataFrame:
+        """A table with a row for each cell and threshold rule."""
         return self.view("thresholds")
 
     @cached_property

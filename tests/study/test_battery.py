@@ -11,7 +11,8 @@ from scipy.special import ndtri
 import hearsim
 from hearsim.analysis.compare.scoreboard import WORST_DB, errors_db
 from hearsim.base.errors import InputError, RunFailed
-from hearsim.study.battery.tasks import BatteryTask, Given, Model
+from hearsim.study.battery.models import ComponentSpec, Model
+from hearsim.study.battery.tasks import BatteryTask
 from hearsim.study.bundled import battery_tasks
 from hearsim.study.reporting import report
 from tests.examples import write
@@ -204,7 +205,9 @@ def test_a_model_takes_the_tasks_settings_that_it_has_and_leaves_open():
     quiet = BatteryTask.read("quiet", "quick", (), None)
 
     def settings(periphery, observer):
-        model = Model(Given.read(periphery, "periphery"), Given.read(observer, "observer"))
+        model = Model(
+            ComponentSpec.read(periphery, "periphery"), ComponentSpec.read(observer, "observer")
+        )
         return [part.settings() for part in model.parts(quiet)]
 
     assert settings("{kind: gammatone, channels: 9}", "rate_place") == [

@@ -1,4 +1,4 @@
-"""The scoreboard: adding a model to the database's, and showing it."""
+"""Adds a model's scores to the scoreboard in the database, and formats the scoreboard."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from hearsim.study.printing import file_lines, table_text
 
 @dataclass(frozen=True, eq=False)
 class Board:
-    """All the models that a database has scored at one size."""
+    """The scoreboard: the scores of all the models that a database holds for one preset."""
 
     db: Path
     run: str
@@ -48,7 +48,7 @@ class Board:
 def publish(
     database: Database, preset: str | None, scores: pd.DataFrame, points: pd.DataFrame
 ) -> Board:
-    """Put one model's scores on the board."""
+    """Store one model's scores, and return the updated scoreboard."""
     schema = "__".join(map(sql_name, filter(None, ("battery", preset))))
     header: dict[str, Any] = {"name": "battery", "preset": preset, "schema_name": schema}
     header["versions"] = {"hearsim": __version__}
@@ -70,16 +70,16 @@ def publish(
 def _merged(
     earlier: Mapping[str, pd.DataFrame], scores: pd.DataFrame, points: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Scores of a model or of a task that has changed since are no longer comparable, and go."""
+    """Add the new scores to the earlier ones, and drop those whose model or task has changed."""
     old, new = earlier["scores"], scores.iloc[0]
-    is_own, now = (
+    same_model, new_task_key = (
         old["model"] == new["model"],
         old["task"].map(scores.set_index("task")["task_key"]),
     )
-    other_task = now.notna() & (now != old["task_key"])
-    other_noise = old["fitted_on"].isin(old.loc[other_task, "task"])
-    replaced = is_own & (now.notna() | (old["model_key"] != new["model_key"]))
-    kept = old[~(other_task | other_noise | replaced)]
+    task_changed = new_task_key.notna() & (new_task_key != old["task_key"])
+    noise_outdated = old["fitted_on"].isin(old.loc[task_changed, "task"])
+    replaced = same_model & (new_task_key.notna() | (old["model_key"] != new["model_key"]))
+    kept = old[~(task_changed | noise_outdated | replaced)]
     kept_points = earlier["points"].merge(kept[["model", "task"]])
 
     def joined(*tables: pd.DataFrame) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""`hearsim battery`: models in many classic experiments, scored against people."""
+"""`hearsim battery`: runs models in classic experiments, and scores them against people."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +12,8 @@ from hearsim.protocol.reading.plugins import PluginFiles
 from hearsim.store.database import Database
 from hearsim.study.battery.board import Board, publish
 from hearsim.study.battery.model_run import ModelRun
-from hearsim.study.battery.tasks import BatteryTask, Given, Model, Part
+from hearsim.study.battery.models import ComponentSpec, Model, Part
+from hearsim.study.battery.tasks import BatteryTask
 from hearsim.study.bundled import battery_tasks
 from hearsim.study.reporting import write_files
 from hearsim.study.run.workers import WorkerOptions
@@ -36,23 +37,26 @@ def battery(
     progress: bool = True,
     report: bool = True,
 ) -> Board:
-    """Score each periphery with each observer, and put them on the database's board.
+    """Score each periphery with each observer, and add them to the scoreboard in the database.
 
-    By default that is `bruce2018` with `template`. `tasks` are names or protocol files; by default
-    all that come with hearsim. The internal noise is fitted on the task `fit_on`, unless the
+    The default model is `bruce2018` with `template`. `tasks` are names or protocol files, by
+    default all bundled tasks. The internal noise is fitted on the task `fit_on`, unless the
     observer is given one. `preset` is `smoke`, `quick` or `full`.
     """
     WorkerOptions.of(workers, scheduler, cluster)
     size, plugin = None if preset == "full" else preset, _listed(plugin)
     given = [fit_on, *(_listed(tasks) or battery_tasks())]
-    first, *chosen = _distinct([BatteryTask.read(each, size, plugin, db) for each in given])
-    # One noise holds only for one ear, whatever a task of the user's says.
-    chosen = [replace(task, ear=first.ear) for task in chosen]
-    ears = [Given.read(each, "periphery") for each in _listed(periphery) or ["bruce2018"]]
-    judges = [Given.read(each, "observer") for each in _listed(observer) or ["template"]]
-    models = [Model(*parts) for parts in product(ears, judges)]
-    for model, task in product(models, (first, *chosen)):
-        model.parts(task)  # so that a mistake shows before any computing
+    fit_task, *chosen = _distinct([BatteryTask.read(each, size, plugin, db) for each in given])
+    # The fitted noise is valid only for one ear, so every task uses the ear settings of the task on
+    # which it is fitted.
+    chosen = [replace(task, ear=fit_task.ear) for task in chosen]
+    peripheries = [
+        ComponentSpec.read(each, "periphery") for each in _listed(periphery) or ["bruce2018"]
+    ]
+    observers = [ComponentSpec.read(each, "observer") for each in _listed(observer) or ["template"]]
+    models = [Model(*parts) for parts in product(peripheries, observers)]
+    for model, task in product(models, (fit_task, *chosen)):
+        model.parts(task)  # This reports mistakes before any simulation.
 
     options: dict[str, Any] = {"preset": size, "plugin": plugin, "db": db, "cache": cache}
     options |= {"workers": workers, "scheduler": scheduler, "cluster": cluster}
@@ -60,7 +64,7 @@ def battery(
     for model in models:
         model_run = ModelRun(model, options | {"progress": progress})
         scores, points = model_run.tables(
-            list({task.name: task for task in chosen}.values()), first
+            list({task.name: task for task in chosen}.values()), fit_task
         )
         board = publish(database, size, scores, points)
         new_trials += model_run.new_trials
@@ -71,7 +75,9 @@ def battery(
     )
     if failures:
         lines = [f"{row['model']}, {row['task']}: {row['note']}" for row in failures]
-        error = RunFailed("\n".join(["all else is on the board, but this failed:", *lines]))
+        error = RunFailed(
+            "\n".join(["these tasks failed; all others are on the scoreboard:", *lines])
+        )
         error.results = board
         raise error
     return board

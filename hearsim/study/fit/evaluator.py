@@ -1,4 +1,4 @@
-"""Simulating a fit's candidates, a round at a time, on workers that stay up."""
+"""Simulates a fit's candidates one round at a time, reusing the same workers."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ _TYPICAL_ROUNDS = 3
 
 
 class Evaluator:
-    """Simulates a fit's candidates, and reads off the results that are compared with people's."""
+    """Simulates a fit's candidates, and extracts the results that are compared with human data."""
 
     def __init__(self, plan: FitPlan, run: ActiveRun) -> None:
         self._plan, self._run = plan, run
@@ -32,7 +32,11 @@ class Evaluator:
     def evaluate(
         self, batch: Mapping[int, Values], targets: Targets, title: str
     ) -> list[list[Reading]]:
-        """`batch` is by evaluation. Only the cells that the targets read are simulated."""
+        """Return each candidate's value at each target.
+
+        `batch` maps evaluation numbers to parameter values. Only the cells that the targets need
+        are simulated.
+        """
         cells, base = targets.cells, self._plan.experiment.protocol
         numbers = [evaluation * self._size + cell for evaluation in batch for cell in cells]
         merged = replace(
@@ -40,35 +44,36 @@ class Evaluator:
         )
         self._simulate(Experiment(merged), numbers, title)
 
-        places = {number: place for place, number in enumerate(numbers)}
+        positions = {number: position for position, number in enumerate(numbers)}
         intervals = max(cell.design.procedure.intervals_per_trial for cell in merged.cells)
         run, span = self._run.id, range(numbers[0], numbers[-1] + 1)
         stored = trials_by_cell(self._run.database, run, intervals, span)
         found, thresholds, trials = [], {}, {}
-        own: dict[tuple[int, str], Threshold] = {}
-        for each in (each for each in stored if each.cell in places):
+        candidate_thresholds: dict[tuple[int, str], Threshold] = {}
+        for each in (each for each in stored if each.cell in positions):
             cell = each.cell % self._size
-            trials[cell] = cell_trials(merged, each._replace(cell=places[each.cell]))
+            trials[cell] = cell_trials(merged, each._replace(cell=positions[each.cell]))
             for name, rule in merged.rules.items():
-                threshold = estimate(rule, trials[cell], merged.cells[places[each.cell]].design)
-                own[cell, name] = thresholds[each.cell, name] = threshold
+                threshold = estimate(rule, trials[cell], merged.cells[positions[each.cell]].design)
+                candidate_thresholds[cell, name] = thresholds[each.cell, name] = threshold
             if cell == cells[-1]:
                 shared_noise = "noise" not in base.outline.subjects.vary
-                found.append(readings(targets, trials, own, shared_noise))
-                trials, own = {}, {}
+                found.append(readings(targets, trials, candidate_thresholds, shared_noise))
+                trials, candidate_thresholds = {}, {}
         with self._run.writing() as connection:
             set_thresholds(connection, run, thresholds, {})
         return found
 
     def _merged(self, batch: Mapping[int, Values], cells: Sequence[int]) -> Protocol:
-        """One protocol of all the candidates' cells, so that the engine shares what it can."""
+        """Put all candidates' cells into one protocol, so that the engine can share their common
+        work."""
         plan, merged = self._plan, []
         for evaluation, values in batch.items():
             with plan.experiment.protocol.document.located():
                 candidate = plan.candidates.at(values)
             labels = {"evaluation": evaluation, **dict(zip(plan.columns, values, strict=True))}
-            own = (candidate.cells[cell] for cell in cells)
-            merged += [replace(cell, columns={**labels, **cell.columns}) for cell in own]
+            chosen = (candidate.cells[cell] for cell in cells)
+            merged += [replace(cell, columns={**labels, **cell.columns}) for cell in chosen]
         return replace(plan.experiment.protocol, cells=merged, probes=[], analyses={})
 
     def _simulate(self, experiment: Experiment, numbers: list[int], title: str) -> None:
@@ -91,7 +96,7 @@ class Evaluator:
 
 
 def _stopped(place: str, failure: Failure) -> Exception:
-    """To go on without the candidate would quietly take its values out of the search."""
+    """Return the error that ends the fit. Skipping a failed candidate would bias the search."""
     message = (
         f"the fit has stopped, and its trials are stored. This failed:\n{place}: {failure.message}"
     )

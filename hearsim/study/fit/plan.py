@@ -1,4 +1,4 @@
-"""A fit as it will be run, with all that can be checked before any computing."""
+"""Prepares a fit, and makes every check that is possible before simulation."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,6 @@ from hearsim.analysis.fit.targets import CELL, Mask, Targets, spare_points, targ
 from hearsim.analysis.human.dataset import Dataset
 from hearsim.base.component import split_unit
 from hearsim.base.errors import InputError, Mistakes, ParameterError, suggest
-from hearsim.base.hashing import code_key, digest
 from hearsim.base.result_columns import RESERVED_COLUMNS
 from hearsim.engine.graph import Graph
 from hearsim.engine.nodes.node import uncached
@@ -36,19 +35,21 @@ POINT_COLUMNS = (
     *("role", "model", "status", "model_error", "human", "human_status", "human_error", "z"),
 )
 _SHARED_BELOW = 0.5
-"""A parameter is shared if a second value of it adds less than this share to the work."""
+"""A parameter counts as shared if simulating a second value adds less than this share of work."""
 
 
 @dataclass(frozen=True, eq=False)
 class FitPlan:
+    """A validated fit: its candidates, the human values that it aims at, and which are held out."""
+
     experiment: Experiment
     fit: Fit
-    """With its human data and its scale."""
+    """The protocol's `fit` section, with its human data loaded and its scale chosen."""
     candidates: Candidates
     targets: Targets
     held_out: Mask
     shared: Mask
-    """For each free parameter, whether its values share a pass through the ear."""
+    """For each free parameter, whether its values can share one simulation of the ear."""
     columns: list[str]
     """The free parameters' names in the views."""
 
@@ -70,13 +71,13 @@ class FitPlan:
                     fit = _bound(fit, human, protocol)
                     targets = _targets(fit, protocol)
             mistakes.raise_any()
-            moved, shared = _effects(candidates, targets)
+            affected, shared = _effects(candidates, targets)
             with collecting(mistakes, "fit", "hold_out"):
-                held_out = _held_out(fit, targets, moved)
+                held_out = _held_out(fit, targets, affected)
             mistakes.raise_any()
-            for name, own in zip(fit.free, moved, strict=True):
-                if not own[~held_out].any():
-                    what = "is held out wherever it counts" if own.any() else "changes no trial"
+            for name, points in zip(fit.free, affected, strict=True):
+                if not points[~held_out].any():
+                    what = "is held out wherever it counts" if points.any() else "changes no trial"
                     mistakes.add(("fit", "free", name), f"{what} among the cells that are compared")
             _check_names(protocol, mistakes)
             mistakes.raise_any()
@@ -92,19 +93,16 @@ class FitPlan:
     def schema(self) -> str:
         return f"{self.experiment.protocol.schema}__{SCHEMA_SUFFIX}"
 
-    @property
-    def run(self) -> str:
-        return digest(self.experiment.run, self.fit, code_key("hearsim.study.fit.command"))[:12]
-
-    def header(self) -> dict[str, Any]:
-        """A fit is one run, whose cells are those of all its evaluations."""
-        own = self.experiment.header()
+    def header(self, run: str) -> dict[str, Any]:
+        """Return the fit's row of `main.runs`. A fit is one run, with the cells of all
+        evaluations."""
+        header = self.experiment.header()
         conditions = {"evaluation": "INTEGER", **dict.fromkeys(self.columns, "DOUBLE")}
-        return own | {
-            "run": self.run,
-            "name": f"{own['name']} (fit)",
+        return header | {
+            "run": run,
+            "name": f"{header['name']} (fit)",
             "schema_name": self.schema,
-            "conditions": conditions | own["conditions"],
+            "conditions": conditions | header["conditions"],
         }
 
 
@@ -150,7 +148,8 @@ def _targets(fit: Fit, protocol: Protocol) -> Targets:
     for point, rows, human, side in zip(points, targets.members, humans, targets.side, strict=True):
         track = protocol.cells[rows[0][CELL]].design.procedure.track
         values = [value for value in track.known_values() if np.isfinite(value)]
-        # A limit past the values asks only that a candidate be out of range on that side.
+        # If the human value is only a limit, it may lie beyond the tested values on that side,
+        # where a candidate need only be out of range too.
         at = round(human, 9)
         if not isinstance(track, AdaptiveTrack) and not (
             values and (side < 0 or min(values) <= at) and (side > 0 or at <= max(values))
@@ -163,9 +162,9 @@ def _targets(fit: Fit, protocol: Protocol) -> Targets:
 
 
 def _effects(candidates: Candidates, targets: Targets) -> tuple[Mask, Mask]:
-    """By parameter: the points that it bears on, and whether it is shared."""
+    """Return, for each free parameter, the points that it affects and whether it is shared."""
     size, compared = len(candidates.free), targets.cells
-    moved, shared = [], []
+    affected, shared = [], []
     for index in range(size):
         ends = [candidates.at(candidates.values(end * np.eye(size)[index])) for end in (0, 1)]
         cells = [end.cells[cell] for end in ends for cell in compared]
@@ -175,17 +174,20 @@ def _effects(candidates: Candidates, targets: Targets) -> tuple[Mask, Mask]:
             keys[number].append(series.key)
         pairs = zip(compared, keys, keys[len(compared) :], strict=False)
         changed = {cell for cell, low, high in pairs if low != high}
-        moved.append([any(row[CELL] in changed for row in rows) for rows in targets.members])
-        own = [place for place, cell in enumerate(compared) if cell in changed]
-        halves = [[cells[half * len(compared) + place] for place in own] for half in (0, 1)]
+        affected.append([any(row[CELL] in changed for row in rows) for rows in targets.members])
+        positions = [place for place, cell in enumerate(compared) if cell in changed]
+        halves = [[cells[half * len(compared) + place] for place in positions] for half in (0, 1)]
         *alone, both = (_work(replace(ends[0], cells=c)) for c in (*halves, halves[0] + halves[1]))
         trials_s, all_s = max(alone)
         shared.append(both[1] - all_s < _SHARED_BELOW * trials_s)
-    return np.array(moved), np.array(shared)
+    return np.array(affected), np.array(shared)
 
 
 def _work(protocol: Protocol) -> tuple[float, float]:
-    """CPU seconds for the trials, and with all they need. The cache must not steer the search."""
+    """Estimate the CPU seconds of the trials alone, and of the trials with their prerequisites.
+
+    The cache is ignored, because the search must not depend on what happens to be cached.
+    """
     graph = Graph(replace(protocol, probes=[]))
     groups = graph.remaining({})
     trials_s = sum(group.cpu_s for group in groups)
@@ -193,9 +195,9 @@ def _work(protocol: Protocol) -> tuple[float, float]:
     return trials_s, trials_s + sum(node.cpu_s for node in nodes)
 
 
-def _held_out(fit: Fit, targets: Targets, moved: Mask) -> Mask:
+def _held_out(fit: Fit, targets: Targets, affected: Mask) -> Mask:
     if fit.hold_out == "auto":
-        return spare_points(moved, targets)
+        return spare_points(affected, targets)
     held, points = np.zeros(len(targets), bool), targets.points
     choices: Sequence[Where] = () if fit.hold_out == "none" else fit.hold_out
     for where in choices:
@@ -220,14 +222,14 @@ def _check_names(protocol: Protocol, mistakes: Mistakes) -> None:
 
 
 def _columns(names: list[str], protocol: Protocol) -> list[str]:
-    """The shortest end of each key that tells it apart, such as `fibre_loss`."""
+    """Name each free parameter by the shortest unique ending of its key, such as `fibre_loss`."""
     others = (*protocol.columns, *protocol.notes, protocol.variable or "")
     taken = {name.lower() for name in (*RESERVED_COLUMNS, *EVALUATION_COLUMNS, *others)}
     words = [re.findall(r"\w+", name.lower()) or ["free"] for name in names]
-    ends = [["_".join(own[start:]) for start in reversed(range(len(own)))] for own in words]
+    ends = [["_".join(parts[start:]) for start in reversed(range(len(parts)))] for parts in words]
     columns = []
-    for index, own in enumerate(ends):
-        rivals = {end for other in ends if other is not own for end in other}
-        usable = (end for end in own if end not in taken | rivals and end.isidentifier())
-        columns.append(next(usable, f"free{index}_{own[-1]}"))
+    for index, parts in enumerate(ends):
+        ambiguous = {end for other in ends if other is not parts for end in other}
+        usable = (end for end in parts if end not in taken | ambiguous and end.isidentifier())
+        columns.append(next(usable, f"free{index}_{parts[-1]}"))
     return columns

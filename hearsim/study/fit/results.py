@@ -1,4 +1,4 @@
-"""What a fit hands back, and the same as text."""
+"""The object that `hearsim.fit` returns, and its summary for the command line."""
 
 import shlex
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from hearsim.study.results import Results
 
 
 class FitResults(Results):
-    """The views of one fit. Its trials and thresholds are those of all evaluations."""
+    """The results of one fit. Its trials and thresholds are those of all evaluations."""
 
     @cached_property
     def values(self) -> dict[str, float]:
@@ -23,7 +23,7 @@ class FitResults(Results):
 
     @cached_property
     def parameters(self) -> pd.DataFrame:
-        """Each one's best value, its 95 % interval, and how far the data determine it."""
+        """Each parameter's best value, its 95 % interval, and how well the data determine it."""
         return self.view("parameters")
 
     @cached_property
@@ -33,25 +33,30 @@ class FitResults(Results):
 
     @cached_property
     def points(self) -> pd.DataFrame:
-        """The best candidate beside the people."""
+        """The best candidate's value and the human value at each point."""
         return self.view("points")
 
     @cached_property
     def evaluations(self) -> pd.DataFrame:
+        """A table with a row for each candidate that was simulated."""
         return self.view("evaluations")
 
     @cached_property
     def remarks(self) -> pd.DataFrame:
-        """What to know before trusting the values, by `topic`."""
+        """Warnings and notes about the fit, each with its `topic`."""
         return self.view("remarks")
 
     @property
     def fits_badly(self) -> bool:
+        """Whether the remarks say that the best candidate does not match the human data."""
         return bool((self.remarks["topic"] == "bad_fit").any())
 
 
 def fit_summary(results: FitResults, options: Mapping[str, Any]) -> str:
-    """`options` are those of the command line, which the command that it suggests repeats."""
+    """Return the text that `hearsim fit` prints.
+
+    `options` are the command line's options, which are repeated in the suggested `run` command.
+    """
     parameters = results.parameters[["parameter", "value", "lower", "upper", "status"]]
     summary = results.summary.drop(columns=["dataset", "citation", "caveat"])
     schema = as_typed(results.schema)

@@ -1,4 +1,4 @@
-"""From stored trials to thresholds and analyses. No trial is simulated here."""
+"""Computes thresholds and analyses from stored trials. No trial is simulated here."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -24,7 +24,7 @@ from hearsim.study.run.trainings import training_tables
 
 
 def conclude(experiment: Experiment, run: ActiveRun, failures: Mapping[int, Failure]) -> Problems:
-    """Store thresholds, measures and analyses, and finish the run. Returns what went wrong."""
+    """Store thresholds, measures and analyses, finish the run, and return what failed."""
     protocol = experiment.protocol
     failed = _store_thresholds(protocol, run, failures) if protocol.cells else {}
     measures, unmeasured = measured(protocol, experiment.graph.measurements, run.cache)
@@ -43,7 +43,7 @@ def conclude(experiment: Experiment, run: ActiveRun, failures: Mapping[int, Fail
 def _store_thresholds(
     protocol: Protocol, run: ActiveRun, failures: Mapping[int, Failure]
 ) -> dict[int, Failure]:
-    """Returns the cells that failed, those in which a rule did included."""
+    """Store each cell's thresholds, and return the cells whose trials or threshold rules failed."""
     failed = dict(failures)
     found: dict[tuple[int, str], Threshold] = {}
     intervals = max(cell.design.procedure.intervals_per_trial for cell in protocol.cells)
@@ -70,7 +70,7 @@ def _store_thresholds(
 
 
 def estimate(rule: ThresholdRule, trials: Trials, design: Design) -> Threshold:
-    """The rule's threshold, with an interval that holds only values that can be played."""
+    """Estimate a threshold, and limit its interval to values at which the stimulus is valid."""
     return within_possible(rule.estimate(trials), trials, partial(_can_play, design))
 
 
@@ -86,14 +86,15 @@ def _detection(protocol: Protocol, by_cell: Mapping[int, list[tuple[float, ...]]
     names = [*CELL_COLUMNS, *protocol.columns]
     rows = [
         (*map(protocol.cells[cell].row.get, names), *row[0 if protocol.variable else 1 :])
-        for cell, own in by_cell.items()
-        for row in own
+        for cell, cell_rows in by_cell.items()
+        for row in cell_rows
     ]
     variable = [protocol.variable] if protocol.variable else []
     return pd.DataFrame(rows, columns=[*names, *variable, *DETECTION_COLUMNS])
 
 
 def cell_trials(protocol: Protocol, stored: CellTrials) -> Trials:
+    """Convert a cell's stored trials to the form that threshold rules take."""
     design = protocol.cells[stored.cell].design
     procedure, columns = design.procedure, stored.columns
     gives = design.observer.at(design.first_value).gives
@@ -103,5 +104,5 @@ def cell_trials(protocol: Protocol, stored: CellTrials) -> Trials:
         procedure, columns["track"], target, response, evidence, stored.track_ends, gives
     )
     variable = protocol.variable or ""
-    value = np.ma.filled(columns["value"], np.nan)  # NULL without a variable
+    value = np.ma.filled(columns["value"], np.nan)  # The value is NULL if there is no variable.
     return Trials(variable, procedure.chance, value, response == target, record)

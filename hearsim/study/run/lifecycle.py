@@ -45,7 +45,8 @@ class ActiveRun:
         listed: tuple[Rows, Rows] = (NO_ROWS, NO_ROWS),
         tables: Mapping[str, pd.DataFrame] | None = None,
     ) -> None:
-        """Add the run with its cells and series, unless it is there, and point the views at it."""
+        """Add the run with its cells and series if it is new, and point the schema's views at
+        it."""
         self.id: str = header["run"]
         self._protocol = protocol
         with self.database.writing() as connection:
@@ -58,13 +59,13 @@ class ActiveRun:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """A transaction. It is refused if another process has removed the run meanwhile."""
+        """Open a transaction. This fails if another process has deleted the run in the meantime."""
         with self.database.writing() as connection:
             self._handle.check(connection)
             yield connection
 
     def missing(self, graph: Graph) -> list[SeriesGroup]:
-        """The graph's series whose trials are not all stored."""
+        """Return the graph's groups of series that still have trials to simulate."""
         with self.database.reading() as connection:
             return graph.remaining(stored_trials(connection, [each.key for each in graph.series]))
 
@@ -103,7 +104,7 @@ class ActiveRun:
         self.cache.trim()
 
     def warn_if_pending(self, what: str) -> None:
-        """Tell the user if the results wait in a pending copy of the database."""
+        """Warn if the results are in a pending copy, and not yet in the database itself."""
         if self.database.pending_copy.exists():
             notice = self.database.pending_notice
             logging.getLogger("hearsim").warning("The %s has ended. %s", what, notice)

@@ -1,4 +1,4 @@
-"""Reading what a report shows. It needs the database and nothing else."""
+"""Reads everything that a report shows from the database."""
 
 import json
 from typing import Any
@@ -22,13 +22,13 @@ from hearsim.store.views import RunViews
 from hearsim.study.run.stored_methods import METHODS
 
 EXAMPLES, SETTINGS = "_examples", "_settings"
-"""Tables that a run stores for its report, and that have no view."""
+"""The names of two tables that a run stores for its report. They have no views."""
 _CELLS_WITH_TRACKS = 12
 _TRACKS_PER_CELL = 10
 
 
 def run_named(database: Database, name: str) -> str:
-    """`name` is an experiment's, as in its protocol or its schema, or the start of a run's id."""
+    """Return the ID of a run, given an experiment's name, its schema or the start of the ID."""
     schemas = "__".join(map(sql_name, name.split("__"))), sql_name(name)
     with database.reading() as connection:
         return shown_run(connection, name, schemas)
@@ -82,6 +82,6 @@ def _tracks(connection: Connection, layout: RunViews, cells: pd.DataFrame) -> pd
 
 
 def _labelled(rows: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
-    """The cells' identifying columns in place of their numbers."""
+    """Replace the cell numbers in `rows` by the cells' identifying columns."""
     labels = cells.drop(columns="#error")
     return labels.merge(rows.rename(columns={"cell": "#"}), on="#").drop(columns="#")

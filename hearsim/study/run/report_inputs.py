@@ -1,4 +1,4 @@
-"""What a run stores so that its report needs no protocol file, input file, plugin or cache."""
+"""Stores example sounds and settings, so that a report can be written from the database alone."""
 
 import json
 from contextlib import suppress
@@ -20,7 +20,7 @@ from hearsim.study.run.report_data import EXAMPLES, SETTINGS
 _STIMULI = 2
 _LISTENERS = 3
 _EXAMPLES_S = 2.0
-"""If the ears might take longer than this, one stimulus is shown."""
+"""Examples after the first are left out once their estimated CPU time reaches this limit."""
 
 
 def store_report_inputs(experiment: Experiment, database: Database, cache: Cache) -> None:
@@ -36,7 +36,8 @@ def store_report_inputs(experiment: Experiment, database: Database, cache: Cache
 def _examples(experiment: Experiment, cache: Cache) -> list[Example]:
     context, found, spent_s = Context(cache), list[Example](), 0.0
     for choice in choices(experiment.protocol, experiment.graph, _STIMULI, _LISTENERS):
-        with suppress(Exception):  # its cells failed too, and the report says why
+        # If an example fails, so did its cells, and the report gives the reason there.
+        with suppress(Exception):
             spent_s += choice.cpu_s
             if not found or spent_s < _EXAMPLES_S:
                 intervals = [sketch_interval(*each) for each in choice.play(context)]
@@ -45,7 +46,10 @@ def _examples(experiment: Experiment, cache: Cache) -> list[Example]:
 
 
 def _settings(protocol: Protocol) -> dict[str, Any]:
-    """What `main.cells.components` lacks. Defaults are kept, since a later release may differ."""
+    """Return the settings of the rules, analyses and measures, which `main.cells` does not hold.
+
+    Defaults are included, because a later release may have other defaults.
+    """
     measures: dict[str, dict[str, Any]] = {}
     for probe in protocol.probes:
         if probe.measure:
@@ -55,10 +59,10 @@ def _settings(protocol: Protocol) -> dict[str, Any]:
     return {
         "thresholds": {name: each.settings(True) for name, each in protocol.rules.items()},
         "analyses": {name: each.settings(True) for name, each in protocol.analyses.items()},
-        "measures": {name: list(own.values()) for name, own in measures.items()},
+        "measures": {name: list(variants.values()) for name, variants in measures.items()},
     }
 
 
 def _name(value: object) -> str:
-    """What stands for a parameter that is no plain data, as a human dataset is not."""
+    """Return the text that is stored for a value that JSON cannot hold, such as a human dataset."""
     return str(getattr(value, "name", value))

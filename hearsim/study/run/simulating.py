@@ -1,4 +1,4 @@
-"""Running the trials that are missing, and saving them as they come."""
+"""Simulates the missing trials, and saves them as they arrive."""
 
 import sys
 import time
@@ -17,7 +17,7 @@ from hearsim.store.connection import Connection
 from hearsim.store.writes import add_trials
 
 Writing = Callable[[], AbstractContextManager[Connection]]
-"""Opens a transaction in the run's database."""
+"""A function that opens a transaction in the run's database."""
 
 SAVE_EVERY_S = 5.0
 _SAVE_EVERY_TRIALS = 100_000
@@ -32,9 +32,10 @@ def simulate(
     progress: bool,
     title: str = "",
 ) -> int:
-    """The number of new trials. However it ends, the trials that were finished are saved.
+    """Run the scheduler's work, and return the number of new trials.
 
-    The caller starts and stops the pool, so its workers can serve one scheduler after another.
+    Finished trials are saved even after an error or an interruption. The caller starts and stops
+    the pool, so the same workers can serve several schedulers in turn.
     """
     saver, trim_s = _Saver(writing), time.monotonic() + _TRIM_EVERY_S
     try:
@@ -43,7 +44,7 @@ def simulate(
                 saver.add(outcomes)
                 if (now_s := time.monotonic()) > trim_s:
                     cache.trim(spare=scheduler.in_use)
-                    # Walking a very large cache is slow, and may take a twentieth of the time.
+                    # Scanning a large cache is slow, so trimming is limited to 5 % of the time.
                     trim_s = now_s + max(_TRIM_EVERY_S, 20 * (time.monotonic() - now_s))
                 waiting = ", waiting for workers" * (pool.count() == 0)
                 bar.set_postfix_str(f"{saver.trials:,} trials{waiting}", refresh=False)
@@ -55,7 +56,7 @@ def simulate(
 
 
 def _bar(shown: bool, title: str) -> "tqdm[Any]":
-    """It counts estimated time, not trials, which differ in cost."""
+    """Make a progress bar that counts estimated time, because trials differ in cost."""
     return tqdm(
         total=1,
         disable=not shown,
@@ -68,7 +69,7 @@ def _bar(shown: bool, title: str) -> "tqdm[Any]":
 
 
 class _Saver:
-    """Opening the file takes longer than writing a few trials, so they are gathered first."""
+    """Saves trials in batches, because opening the database takes longer than writing a few."""
 
     def __init__(self, writing: Writing) -> None:
         self._writing = writing

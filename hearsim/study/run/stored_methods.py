@@ -10,15 +10,15 @@ from hearsim.report.methods.passages import Passage, passages
 from hearsim.study.run.variation import varying
 
 METHODS = "_methods"
-"""The name of the table, which has no view."""
+"""The name of the table that holds the Methods. It has no view."""
 
 
 def methods_table(protocol: Protocol) -> pd.DataFrame:
-    """One cell, with the passages as JSON."""
+    """Return a table with one value: the passages of the Methods as JSON."""
     found: list[Passage] = []
     try:
         found = passages(protocol, varying(protocol))
-    except Exception as error:  # a mistake in a plugin's wording must not stop the experiment
+    except Exception as error:  # A mistake in a plugin's Methods text must not stop the run.
         reason = f"{type(error).__name__}: {error}"
         warnings.warn(f"the Methods will only list the settings: {reason}", stacklevel=3)
     return pd.DataFrame({"passages": [json.dumps(found)]})

@@ -1,4 +1,4 @@
-"""The small views of a run: its measures and analyses."""
+"""Computes the tables of a run's measures and analyses."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -25,7 +25,7 @@ from hearsim.study.run.variation import varying
 
 Tables = dict[str, pd.DataFrame]
 Problems = dict[str, Failure]
-"""By where each arose, in the user's words."""
+"""Failures, keyed by a description of the cell, measure or analysis that failed."""
 _DRAWN = {
     "fibres": "simulated fibres",
     "noise": "simulated noise",
@@ -35,7 +35,7 @@ _DRAWN = {
 
 
 def labelled(protocol: Protocol, rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    """A table whose identifying columns come first, in the order of the other views."""
+    """Make a table whose identifying columns come first, in the same order as in other views."""
     table = pd.DataFrame(list(rows))
     order = [*CELL_COLUMNS, *protocol.columns, protocol.variable]
     first = [name for name in order if name in table]
@@ -45,6 +45,7 @@ def labelled(protocol: Protocol, rows: Iterable[Mapping[str, Any]]) -> pd.DataFr
 def measured(
     protocol: Protocol, measurements: Sequence[Measurement], cache: Cache
 ) -> tuple[Tables, Problems]:
+    """Return a table for each measure, and the measurements that failed."""
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
     problems, context = {}, Context(cache)
     for measurement in measurements:
@@ -55,15 +56,20 @@ def measured(
             rows[name] += [row | found for found in measurement.rows(context)]
         except Exception as error:
             problems[f"measure {name}, {described(row)}"] = Failure.of(name, error)
-    return {sql_name(name): labelled(protocol, own) for name, own in rows.items() if own}, problems
+    return {
+        sql_name(name): labelled(protocol, view_rows)
+        for name, view_rows in rows.items()
+        if view_rows
+    }, problems
 
 
 def analysed(
     protocol: Protocol, run: str, database: Database, failed: Container[int]
 ) -> tuple[Tables, Problems]:
-    """An analysis that cannot be done, as when thresholds are missing, leaves the others alone.
+    """Return the tables of the analyses, and the analyses that failed.
 
-    The cells that have `failed` lack some or all of their trials.
+    One failure does not stop the other analyses. `failed` holds the numbers of the cells that lack
+    some or all of their trials.
     """
     tables, problems = {}, {}
     keys = identifying(protocol.cells, protocol.columns)
@@ -71,7 +77,8 @@ def analysed(
     sources = {source: view(database, run, source) for source in wanted}
     for name, analysis in protocol.analyses.items():
         try:
-            if failed and analysis.source != "thresholds":  # which has rows for them, with a status
+            # Only the view `thresholds` marks failed cells, by their status.
+            if failed and analysis.source != "thresholds":
                 _refuse_failed(protocol, analysis.where, failed)
             table, *further = analysis.views(sources[analysis.source], keys[analysis.source])
         except Exception as error:
@@ -97,7 +104,7 @@ def _refuse_failed(protocol: Protocol, where: Where, failed: Container[int]) -> 
 
 
 def _variation(protocol: Protocol, subject_columns: Sequence[str], observer: str | None) -> str:
-    """A p value over virtual subjects reflects what was drawn anew for each, not a population."""
+    """Say in what the subjects differ. A p value over virtual subjects reflects only that."""
     causes = [name for name in subject_columns if name != "subject"]
     if protocol.outline.subjects.count == 1:
         return ", ".join(causes) or "nothing: one virtual subject"

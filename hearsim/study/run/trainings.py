@@ -1,4 +1,4 @@
-"""What a run shows of its trained observers, and `hearsim weights`."""
+"""The tables that describe a run's trained observers."""
 
 import re
 from collections import defaultdict
@@ -30,7 +30,7 @@ _Labelled = tuple[TrainingNode, dict[str, Scalar]]
 def _trainings(
     experiment: Experiment, by_checkpoint: bool, failed: Container[int]
 ) -> list[_Labelled]:
-    """Each training of each observer and subject, with the columns on which its cells agree."""
+    """Return the training of each observer and subject, with the columns that its cells share."""
     nodes, cells = {}, defaultdict(list)
     for index, cell in enumerate(experiment.protocol.cells):
         if (node := TrainingNode.of(cell)) and index not in failed:
@@ -49,6 +49,7 @@ def _shared(cells: Sequence[Cell]) -> dict[str, Scalar]:
 def training_tables(
     experiment: Experiment, database: Database, cache: Cache, failed: Container[int]
 ) -> Tables:
+    """Return the observers' records of training, such as learning curves, and store new ones."""
     if not (trainings := _trainings(experiment, False, failed)):
         return {}
     nodes = {node.content_key: node for node, _ in trainings}
@@ -60,12 +61,17 @@ def training_tables(
         add_progress(connection, progress)
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for node, columns in trainings:
-        for name, own in progress[node.content_key].items():
-            rows[name] += [columns | row for row in own]
-    return {name: labelled(experiment.protocol, own) for name, own in rows.items() if own}
+        for name, table_rows in progress[node.content_key].items():
+            rows[name] += [columns | row for row in table_rows]
+    return {
+        name: labelled(experiment.protocol, table_rows)
+        for name, table_rows in rows.items()
+        if table_rows
+    }
 
 
 def _recordings(node: TrainingNode) -> frozenset[str]:
+    """Return the keys of all recordings that the weights were trained on."""
     trained = node.fold.training if node.fold and (node.plan.sets or node.start) else ()
     return node.plan.known_recordings.union(each.item.samples_key for each in trained)
 
@@ -79,10 +85,14 @@ def export_weights(
     cache: str | PathLike[str] | None = None,
     output: str | PathLike[str] | None = None,
 ) -> dict[Path, str]:
-    """Returns each file with its cells. Weights that the cache lacks are trained first."""
-    # Without analyses, whose human data may lie in a database that is not named here.
+    """Write each trained observer's weights to a file, training them first if they are not cached.
+
+    The result maps each file to a description of its cells.
+    """
+    # The analyses are dropped, because their human data may be in a database that this command is
+    # not given.
     protocol = replace(checked(spec, preset, set, plugin), analyses={})
-    experiment, store = Experiment(protocol), Cache.at(cache)
+    experiment, disk_cache = Experiment(protocol), Cache.at(cache)
     trainings = [
         (node, described({k: v for k, v in columns.items() if v is not None}))
         for node, columns in _trainings(experiment, True, ())
@@ -97,7 +107,7 @@ def export_weights(
         observer = node.plan.observer
         words = "-".join(re.findall(r"[\w.]+", name))[:150]
         path = folder / f"{words}-{digest(node, observer)[:8]}.safetensors"
-        with one_thread():  # as in a run, since threads change the order of sums
-            observer.export(node.tested(Context(store), observer), path, _recordings(node))
+        with one_thread():  # A run uses one thread too; more would change the order of sums.
+            observer.export(node.tested(Context(disk_cache), observer), path, _recordings(node))
         written[path] = name
     return written

@@ -1,4 +1,4 @@
-"""What makes a protocol's subjects differ, and so what its statistics may count as replicates."""
+"""Finds what differs between subjects, which decides whether they count as replicates."""
 
 from hearsim.base.errors import ParameterError
 from hearsim.protocol.checks.subjects import can_vary
@@ -6,14 +6,17 @@ from hearsim.protocol.protocol import Protocol
 
 
 def varying(protocol: Protocol, observer: str | None = None) -> list[str]:
-    """Those of `subjects.vary` that the cells of one observer, or any cell or measure, reads."""
+    """Return the entries of `subjects.vary` that affect one observer's cells.
+
+    Without `observer`, all cells and measures are considered.
+    """
     cells = [cell for cell in protocol.cells if observer in (None, cell.observer)]
     drawn = can_vary(cells, protocol.probes if observer is None else [])
     return [what for what in drawn if what in protocol.outline.subjects.vary]
 
 
 def check_replicates(protocol: Protocol) -> None:
-    """Answers to one and the same response are not independent, and would make p too small."""
+    """Refuse analyses that take dependent trials as independent, which would make p too small."""
     for name, analysis in protocol.analyses.items():
         several = protocol.outline.subjects.count > 1
         if "subject" in analysis.replicates and several and set(varying(protocol)) <= {"weights"}:

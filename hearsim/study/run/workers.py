@@ -1,4 +1,4 @@
-"""Choosing where a run's work is done."""
+"""Chooses the workers of a run: local processes, a Dask scheduler or a job queue."""
 
 from dataclasses import dataclass
 from os import PathLike
@@ -16,6 +16,8 @@ WORTH_STARTING_WORKERS_S = 3.0
 
 @dataclass(frozen=True)
 class WorkerOptions:
+    """The user's choice of workers. At most one of the three fields is set."""
+
     workers: int | None
     scheduler: str | None
     queue: JobQueue | None
@@ -28,7 +30,7 @@ class WorkerOptions:
             raise InputError("give only one of --workers, --scheduler and --cluster")
         if workers is not None and not 1 <= workers <= MAX_WORKERS:
             raise InputError(f"the number of workers must be 1 to {MAX_WORKERS}, not {workers}")
-        if scheduler == "":  # as from a shell variable that is not set
+        if scheduler == "":  # This happens when a shell variable is not set.
             raise InputError("the scheduler's address is empty")
         if scheduler is not None:
             require("distributed", "cluster")
@@ -37,7 +39,7 @@ class WorkerOptions:
         return cls(workers, scheduler, None if cluster is None else JobQueue.read(cluster))
 
     def count(self, cpu_s: float) -> int:
-        """How many workers so much work gets, unless a scheduler of the user's decides."""
+        """Return the number of local or queued workers for `cpu_s` seconds of work."""
         if self.queue:
             return self.queue.jobs * self.queue.cores
         return self.workers or (available_cores() if cpu_s > WORTH_STARTING_WORKERS_S else 1)
@@ -45,7 +47,7 @@ class WorkerOptions:
     def pool(self, cpu_s: float, cache: Cache, plugins: Plugins) -> Executor:
         if source := self.queue or self.scheduler:
             from hearsim.engine.executors.dask import (
-                DaskExecutor,  # Dask is an extra, and slow to load
+                DaskExecutor,  # Dask is optional, and slow to import.
             )
 
             return DaskExecutor(source, cache, plugins)
