@@ -172,7 +172,23 @@ def json_schema() -> dict[str, Any]:
         elif key not in ("aid", "track"):
             root["properties"][key] = refer(model)
     root["properties"]["subjects"] = {"anyOf": [{"type": "integer"}, refer("Subjects")]}
-    return {"$schema": _Generator.schema_dialect, **root, "$defs": definitions}
+    definitions |= {f"Partial{name}": _partial(each) for name, each in definitions.items()}
+    choice = {"if": {"required": ["extends"]}, "then": _partial(root), "else": root}
+    return {"$schema": _Generator.schema_dialect, **choice, "$defs": definitions}
+
+
+def _partial(schema: Any) -> Any:
+    """The schema for a file with `extends`, in which any key may be left out or be null."""
+    if isinstance(schema, list):
+        return [*map(_partial, schema)]
+    if not isinstance(schema, dict):
+        return schema
+    partial = {key: _partial(value) for key, value in schema.items() if key != "required"}
+    if "$ref" in schema:
+        partial["$ref"] = schema["$ref"].replace("$defs/", "$defs/Partial")
+    for key, parameter in partial.get("properties", {}).items():
+        partial["properties"][key] = {"anyOf": [parameter, {"type": "null"}]}
+    return partial
 
 
 def _or_name(schema: Any) -> Any:

@@ -26,7 +26,7 @@ from hearsim.analysis.statistics.shifts import Scale
 from hearsim.base.errors import InputError, ParameterError, inside
 from hearsim.base.methods import MethodsContext, listed, quoted, sentences
 from hearsim.base.units import Flag
-from hearsim.observers.cnn_networks import HARO
+from hearsim.observers.cnn.networks import HARO
 from hearsim.periphery.audiograms.files import Label
 
 if TYPE_CHECKING:
