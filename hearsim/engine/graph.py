@@ -27,15 +27,15 @@ class Graph:
 
     def __init__(self, protocol: Protocol) -> None:
         by_cell = [CellSeries.all_of(cell) for cell in protocol.cells]
-        self.series = [each for own in by_cell for each in own]
-        self.cell_numbers = [number for number, own in enumerate(by_cell) for _ in own]
+        self.series = [each for listed in by_cell for each in listed]
+        self.cell_numbers = [number for number, listed in enumerate(by_cell) for _ in listed]
         """For each series, the position of its cell in the protocol."""
         self.measurements = [Measurement(probe, protocol.outline) for probe in protocol.probes]
 
     def wanted(self, groups: Sequence["SeriesGroup"]) -> list[Node]:
         """The nodes that these groups and the measurements need."""
         needs = [group.needs for group in groups] + [each.needs for each in self.measurements]
-        return list({node.content_key: node for own in needs for node in own}.values())
+        return list({node.content_key: node for listed in needs for node in listed}.values())
 
     def by_cell(self, by_key: Mapping[str, Any]) -> dict[int, Any]:
         """Values by the key of a series, rearranged by the number of its cell."""
@@ -87,11 +87,9 @@ class SeriesGroup:
         adaptive = track if isinstance(track, AdaptiveTrack) else None
         self._is_adaptive = adaptive is not None
         setups = [each.cell.at(self._series.value) for each in members]
-        varies = self._procedure.has_corpus or adaptive
-        self._once, whole = (
-            Cost(0, 0) if varies else one_off_cost(setups),
-            trial_cost(setups, intervals),
-        )
+        varies = self._procedure.has_corpus or self._is_adaptive
+        self._once = Cost(0, 0) if varies else one_off_cost(setups)
+        whole = trial_cost(setups, intervals)
         self._trial_s = whole.cpu_s - intervals * self._once.cpu_s
         trial_bytes = whole.bytes_per_response - intervals * self._once.bytes_per_response
         count = adaptive.typical_trials if adaptive else self._series.trials

@@ -30,7 +30,7 @@ class Played(NamedTuple):
     name: str
     sound: Sound
     responses: dict[str, Neurogram]
-    """By listener; only of those whose observer listens."""
+    """By listener. A listener whose observer does not listen has none."""
 
 
 @dataclass(frozen=True)
@@ -96,18 +96,21 @@ class MeasureExample:
 def choices(
     protocol: Protocol, graph: Graph, stimuli: int, listeners: int
 ) -> list[TrialExample] | list[MeasureExample]:
-    """For a spread of the stimuli, each with a spread of the listeners."""
+    """Examples of at most so many stimuli, each heard by at most so many listeners."""
     if not protocol.cells:
         return _of_measures(graph, stimuli, listeners)
     by_stimulus: dict[str, dict[str, int]] = {}
     hears = {c.design: bool(c.design.at(c.design.first_value).pathway) for c in protocol.cells}
     for index, cell in enumerate(protocol.cells):
-        own = by_stimulus.setdefault(cell.design.stimulus_reads, {})
-        if hears[cell.design] > hears[protocol.cells[own.setdefault(cell.listener, index)].design]:
-            own[cell.listener] = index
+        by_listener = by_stimulus.setdefault(cell.design.stimulus_reads, {})
+        if (
+            hears[cell.design]
+            > hears[protocol.cells[by_listener.setdefault(cell.listener, index)].design]
+        ):
+            by_listener[cell.listener] = index
     found = []
-    for own in _spread(list(by_stimulus.values()), stimuli):
-        shown = dict(_spread(list(own.items()), listeners))
+    for by_listener in _spread(list(by_stimulus.values()), stimuli):
+        shown = dict(_spread(list(by_listener.items()), listeners))
         cell = protocol.cells[next(iter(shown.values()))]
         procedure, value = cell.design.procedure, cell.design.first_value
         if protocol.variable and procedure.direction:
@@ -133,6 +136,6 @@ def _of_measures(graph: Graph, stimuli: int, listeners: int) -> list[MeasureExam
 
 
 def _spread(items: Sequence[_Choice], most: int) -> list[_Choice]:
-    """Evenly from the first to the last."""
+    """At most so many items, evenly spread from the first to the last."""
     places = np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)
     return [items[place] for place in places]

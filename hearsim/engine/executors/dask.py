@@ -82,7 +82,7 @@ class DaskExecutor(Executor):
             raise _lost(error) from None
         return future
 
-    def reports(self, future: Future[list[TaskResult]]) -> list[TaskResult]:
+    def results(self, future: Future[list[TaskResult]]) -> list[TaskResult]:
         try:
             return future.result()
         except KilledWorker:

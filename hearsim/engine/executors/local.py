@@ -43,7 +43,7 @@ class Executor(AbstractContextManager["Executor"], ABC):
     @abstractmethod
     def submit(self, batch: Batch, needs: Sequence[Node]) -> Future[list[TaskResult]]: ...
 
-    def reports(self, future: Future[list[TaskResult]]) -> list[TaskResult]:
+    def results(self, future: Future[list[TaskResult]]) -> list[TaskResult]:
         """The result of a finished batch. Raises WorkerDied if its worker was lost."""
         return future.result()
 

@@ -57,13 +57,13 @@ class _Hearing(Node):
         return self.ear._replace(listener=self.ear.listener.unaided)
 
     def sound(self, context: Context) -> tuple[Sound, dict[str, float]]:
-        """With what its sensation levels came to."""
+        """The sound, and the level in dB SPL of each part that is in dB SL."""
         stimulus, played = in_db_spl(self.stimulus, self.levels, context, self.rate_hz)
         return stimulus.render(self.rate_hz, self.seed.child("sound")), played
 
 
 class NormalResponse(_Hearing):
-    """To the clean sound. All listeners with this periphery share it."""
+    """A healthy ear's response to the clean sound. All listeners with this periphery share it."""
 
     title = "normal ear's response"
     shelf = "responses"
@@ -97,7 +97,7 @@ class Score(_Hearing):
 
 
 class Measurement:
-    """A probe with the nodes that it needs."""
+    """One measure on one ear: the nodes that it needs, and the rows that it adds to its view."""
 
     def __init__(self, probe: MeasureCell, outline: Outline) -> None:
         self.probe, self._rate_hz = probe, outline.rate_hz

@@ -11,28 +11,28 @@ from hearsim.engine.scheduling.scheduler import Job, Scheduler
 from hearsim.procedures.outcome import SeriesOutcome
 
 LIMIT_S = 5.0
-"""A batch that takes longer hands back what it has, so a wrong estimate puts little at risk."""
+"""A batch returns what it has after this long, so that a crash never loses much work."""
 _BATCHES_A_SECOND = 25
-"""What the driver hands out with ease. With many workers, batches grow to keep to this."""
+"""The driver can easily send this many. With many workers, batches grow to stay within it."""
 LONGEST_BATCH_S = 25.0
 _FEWEST_BATCHES_A_WORKER = 10
 
 
-def dispatch(scheduler: Scheduler, pool: Executor) -> Iterator[list[SeriesOutcome]]:
-    """Trials as they come, and an empty list each second while none do."""
+def dispatch(scheduler: Scheduler, executor: Executor) -> Iterator[list[SeriesOutcome]]:
+    """Run all jobs. Yields trials as they arrive, and an empty list each second while none do."""
     running: dict[Future[list[TaskResult]], tuple[Sequence[Job], int]] = {}
     finished: SimpleQueue[Future[list[TaskResult]]] = SimpleQueue()
     queued = 0
     while True:
-        workers = max(1, pool.count())
+        workers = max(1, executor.count())
         share_s = scheduler.total_s / workers / _FEWEST_BATCHES_A_WORKER
-        wanted_s = max(pool.batch_s, workers / _BATCHES_A_SECOND)
+        wanted_s = max(executor.batch_s, workers / _BATCHES_A_SECOND)
         batch_s = max(graph.TASK_S, min(wanted_s, LONGEST_BATCH_S, share_s))
-        while queued < pool.depth * workers and (jobs := _gather(scheduler, batch_s)):
+        while queued < executor.depth * workers and (jobs := _gather(scheduler, batch_s)):
             batch = _batch(scheduler, jobs, max(LIMIT_S, 2 * batch_s))
             # Nothing is queued for a worker that has a long task, since it would wait there.
-            weight = pool.depth if batch.expected_s > batch.limit_s else 1
-            future = pool.submit(batch, [need for job in jobs for need in job.needs])
+            weight = executor.depth if batch.expected_s > batch.limit_s else 1
+            future = executor.submit(batch, [need for job in jobs for need in job.needs])
             running[future], queued = (jobs, weight), queued + weight
             future.add_done_callback(finished.put)
         if not running:
@@ -45,11 +45,11 @@ def dispatch(scheduler: Scheduler, pool: Executor) -> Iterator[list[SeriesOutcom
         ended, weight = running.pop(future)
         queued -= weight
         try:
-            reports = pool.reports(future)
+            results = executor.results(future)
         except WorkerDied:
             scheduler.lose(ended)
         else:
-            yield scheduler.finish(ended, reports)
+            yield scheduler.finish(ended, results)
 
 
 def _gather(scheduler: Scheduler, batch_s: float) -> list[Job]:

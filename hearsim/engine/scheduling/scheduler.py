@@ -167,7 +167,7 @@ class Scheduler:
                 left[member.key] = {trial for trial in later if trial not in member.stored}
         if not any(left.values()):
             return
-        rest = range(min(min(own) for own in left.values() if own), block.trials.stop)
+        rest = range(min(min(trials) for trials in left.values() if trials), block.trials.stop)
         trial_s = result.seconds / max(1, *map(len, done.values()))
         size = max(1, int(graph.TASK_S / max(trial_s, 1e-6)), math.ceil(len(rest) / _MOST_PIECES))
         for trials in (rest[start : start + size] for start in range(0, len(rest), size)):
