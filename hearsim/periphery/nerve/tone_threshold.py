@@ -13,9 +13,9 @@ import numpy as np
 from hearsim.base.search import lowest_passing
 from hearsim.base.seeds import Seed
 from hearsim.base.units import MAX_LEVEL_DB_SPL, FloatArray, IntArray
-from hearsim.periphery.channels import HIGHEST_HZ, LOWEST_HZ
 from hearsim.periphery.grid import RATE_HZ
 from hearsim.periphery.listener import FIBRE_TYPES, Listener
+from hearsim.periphery.resolution import HIGHEST_HZ, LOWEST_HZ
 from hearsim.stimuli.sound import Sound, rms_pa
 
 _GROUP, _PERMUTATIONS, _SIGNIFICANCE, _TESTS = 100, 10_000, 0.01, 25
