@@ -31,25 +31,32 @@ class Size(NamedTuple):
 
 
 class Network(Component, family="network"):
-    """All of a network but its output layer, which has one unit for each class."""
+    """The base class of network architectures.
+
+    A subclass defines `module`. The observer adds the output layer, with a unit for each class.
+    """
 
     @abstractmethod
     def module(self, shape: Shape) -> "nn.Module":
-        """Maps a batch of fibre types x channels x bins to features of any shape.
+        """Return a new PyTorch module for inputs of `shape`: fibre types x channels x bins.
 
-        PyTorch's generator is seeded before the call. Only `state_dict()` is kept of the module.
+        The module maps a batch of inputs to features of any shape. PyTorch's generator is seeded
+        before the call. Only the module's `state_dict()` is stored.
         """
 
     @property
     def channel_step(self) -> int:
-        """`module` gets only channels 0, `channel_step`, 2 `channel_step` and so on."""
+        """The step between the channels that the network reads: 0, step, 2 step and so on."""
         return 1
 
     def examples_at_once(self, shape: Shape) -> int | None:
-        """On the CPU a batch goes through in parts of this size; None keeps it whole."""
+        """Return how many examples of this shape the CPU takes at once; None for a whole batch."""
         return None
 
     def size(self, shape: Shape) -> Size:
-        """For the estimate of training time. This guess is that of a small network."""
+        """Return the network's size for inputs of this shape, to estimate the training time.
+
+        The default is a guess that suits a small network.
+        """
         inputs = math.prod(shape)
         return Size(3000 * inputs, 20 * inputs, 500_000)

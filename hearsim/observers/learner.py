@@ -30,7 +30,7 @@ PracticeValue = Annotated[
 
 
 class LearningObserver(WindowedObserver):
-    """An observer that learns from pairs of target and reference which share their noise."""
+    """An observer that practises on pairs of target and reference that share their noise token."""
 
     decision_keys = WindowedObserver.decision_keys | {"learn_at"}
 
@@ -45,7 +45,7 @@ class LearningObserver(WindowedObserver):
         return self.pairs
 
     def check_averaged_size(self, periphery: Periphery, duration_ms: float) -> None:
-        """For an observer that learns a weight for every bin of every channel."""
+        """Refuse responses that are too large to learn a weight for every bin of every channel."""
         start_ms, stop_ms = self.window_ms or (0, duration_ms)
         size_bytes = periphery.cost(stop_ms - start_ms, [HEALTHY], self.bin_ms).bytes_per_response
         if size_bytes > _MOST_AVERAGED_BYTES:
@@ -77,14 +77,14 @@ class LearningObserver(WindowedObserver):
 
 
 def with_bins(array: NDArray[Any], bins: int) -> NDArray[Any]:
-    """Cut or continued to a length in time. After the end of an interval there is no activity."""
+    """Return the array cut or zero-padded to this number of time bins."""
     if (missing := bins - array.shape[-1]) <= 0:
         return array[..., :bins]
     return np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, missing)])
 
 
 def added(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
-    """The sum, as long as the longer one."""
+    """Add two arrays, after padding the shorter one in time with zeros."""
     bins = max(first.shape[-1], second.shape[-1])
     return np.asarray(with_bins(first, bins) + with_bins(second, bins))
 

@@ -1,4 +1,4 @@
-"""What every observer offers: responses of the ear in, one number per interval out."""
+"""The base classes of observers, which turn responses into one number for each interval."""
 
 import math
 from abc import abstractmethod
@@ -20,14 +20,15 @@ from hearsim.periphery.neurogram import Neurogram, Quantity
 from hearsim.periphery.periphery import Periphery
 
 Memory = Mapping[str, NDArray[Any]]
-"""What an observer has learned before the test trials."""
+"""What an observer has learned before the test trials, as arrays by name."""
 Practice = Callable[[int], tuple[Neurogram, Neurogram]]
-"""Gives pair number n of responses to target and reference, which share their noise token."""
+"""A function from n to the nth pair of practice responses, (target, reference). The two sounds of a
+pair share their noise token."""
 USUAL_PAIRS = 64
 
 
 class KeyedMemory(dict[str, NDArray[Any]]):
-    """A memory that knows its content key, so that work on it can be cached."""
+    """A memory that stores its content key, so that results computed from it can be cached."""
 
     def __init__(self, arrays: Memory, content_key: str | None = None) -> None:
         super().__init__(arrays)
@@ -35,7 +36,7 @@ class KeyedMemory(dict[str, NDArray[Any]]):
 
 
 def memory_key(memory: Memory) -> str:
-    """A key of a memory's content. It is quick for a `KeyedMemory`, and reads any other whole."""
+    """Return a key of a memory's content. Any memory but a `KeyedMemory` is hashed in full."""
     if isinstance(memory, KeyedMemory):
         return memory.content_key
     arrays = {name: np.asarray(array) for name, array in memory.items()}
@@ -43,10 +44,14 @@ def memory_key(memory: Memory) -> str:
 
 
 class Observer(Component, family="observer"):
-    """Turns a trial into evidence."""
+    """The base class of observers, which give the evidence from which a procedure answers.
+
+    A plugin subclasses `ScoringObserver`, `ListeningObserver` or `TrainedObserver`.
+    """
 
     gives: ClassVar[Literal["scores", "votes", "probabilities"]] = "scores"
-    """A score is about one interval alone. Votes and probabilities compare a trial's intervals."""
+    """The kind of evidence. A score depends on one interval alone, while votes and probabilities
+    compare the intervals of a trial."""
 
     internal_noise: NonNegative = 0.0
     """The SD of Gaussian noise on each interval's evidence (on its logarithm, if a probability)."""
@@ -54,15 +59,18 @@ class Observer(Component, family="observer"):
     """The share of trials on which the answer is a guess."""
 
     def in_fixed_unit(self) -> Self | None:
-        """This observer with evidence whose unit is the same in every task, so that one
-        `internal_noise` can serve them all. None if what it learns may change the unit."""
+        """Return a version of this observer whose evidence has the same unit in every task.
+
+        One `internal_noise` can then serve all tasks. Return None if what the observer learns may
+        change the unit.
+        """
         return self
 
     def check_intervals(self, intervals: int) -> None:
-        """Raise a ParameterError unless it can choose among so many intervals."""
+        """Raise a ParameterError if the observer cannot choose among this many intervals."""
 
     def with_noise(self, evidence: Sequence[float], seed: Seed) -> list[float]:
-        """The evidence as the procedure gets it."""
+        """Return the evidence with the internal noise added, as the procedure gets it."""
         noisy = [float(number) for number in evidence]
         if not all(map(math.isfinite, noisy)):
             raise FloatingPointError(f"the observer {self.kind} gave the evidence {noisy}")
@@ -85,21 +93,28 @@ class Observer(Component, family="observer"):
 
 
 class InformedObserver(Observer):
-    """An observer that hears nothing and is told the trial instead, for trying out procedures."""
+    """An observer that is told what the trial holds and hears nothing, for testing procedures."""
 
     @abstractmethod
     def evidence(self, signal: Sequence[bool], value: float | None, seed: Seed) -> Sequence[float]:
-        """`signal` says which intervals hold the target stimulus, at this value of the variable."""
+        """Return one number for each interval.
+
+        `signal` says which intervals hold the target, and `value` is that of the procedure's
+        variable. All randomness must come from `seed`.
+        """
 
 
 class ListeningObserver(Observer):
-    """An observer that has only the responses of the ear, and what it learned in practice."""
+    """The base class of observers that judge a trial from the ear's responses.
+
+    A subclass defines `evidence`. One that practises before the test also defines `learn`.
+    """
 
     decision_keys: ClassVar[frozenset[str]] = frozenset({"internal_noise", "lapse_rate"})
-    """Parameters that `learn` does not read, so that a sweep over them learns once."""
+    """The names of parameters that `learn` does not read. A sweep over them learns only once."""
 
     accepts: ClassVar[tuple[Quantity, ...] | None] = None
-    """The quantities of response that it can judge; None for all."""
+    """The values of `Neurogram.quantity` that the observer can judge; None for all."""
     reads_internal_noise: ClassVar[bool] = True
     """Set this to False if `evidence` does not read `internal_noise`, which is added afterwards.
     Observers that differ only in that noise then share one call."""
@@ -111,24 +126,30 @@ class ListeningObserver(Observer):
     def evidence(
         self, responses: Sequence[Neurogram], memory: Memory, seed: Seed
     ) -> Sequence[float]:
-        """One number for each interval."""
+        """Return one number for each interval's response, larger where the target is likelier.
+
+        `memory` is what `learn` returned. All randomness must come from `seed`.
+        """
 
     def check(self, periphery: Periphery, duration_ms: float) -> None:
-        """Raise a ParameterError unless it can judge such an interval through this ear."""
+        """Raise a ParameterError if it cannot judge intervals of this duration through this ear."""
         periphery.check_bin(self.bin_ms)
 
     @property
     def channel_step(self) -> int:
-        """It is given only `response.thinned(channel_step)`, so the rest need not be simulated."""
+        """The step between the channels that the observer reads; 1 for all of them.
+
+        It is given only `response.thinned(channel_step)`, so the rest need not be simulated.
+        """
         return 1
 
     @property
     def central(self) -> tuple[CentralStage, ...]:
-        """Stages that belong to this observer. They follow those of the protocol."""
+        """The central stages that this observer adds after those of the protocol."""
         return ()
 
     def at_end_of(self, pathway: Pathway) -> Pathway:
-        """The pathway with this observer's bins, channels and central stages."""
+        """Return the pathway with this observer's bins, channels and central stages."""
         present = {stage.kind for stage in pathway.central}
         added = [stage for stage in self.central if stage.kind not in present]
         central = (*pathway.central, *added)
@@ -136,28 +157,33 @@ class ListeningObserver(Observer):
 
     @property
     def practice_pairs(self) -> int:
-        """About how many pairs `learn` listens to, for estimates of time. With 0, `learn` is not
-        called."""
+        """About how many pairs `learn` uses, for estimates of time. If 0, `learn` is not called."""
         return 0 if type(self).learn is ListeningObserver.learn else USUAL_PAIRS
 
     def in_fixed_unit(self) -> Self | None:
         return None if self.practice_pairs and self.gives == "scores" else self
 
     def practice_value(self, value: float, easiest: Callable[[], float]) -> float:
-        """The value of the variable at which to learn, for a test trial at `value`."""
+        """Return the value of the variable at which to practise for a test trial at `value`.
+
+        Calling `easiest` gives a clearly audible value, which is the default.
+        """
         return easiest()
 
     def learn(self, practice: Practice) -> Memory:
-        """Arrays by name, which `evidence` and `score` get as their `memory`."""
+        """Learn before the test trials, and return the `memory` for `evidence` and `score`.
+
+        `practice(n)` gives the nth pair of responses to the target and the reference.
+        """
         return {}
 
     def learner(self) -> Self:
-        """This observer, without what only its decisions depend on."""
+        """Return a copy with the `decision_keys` at their defaults, which keys what is learned."""
         fields = type(self).model_fields
         return self.model_copy(update={key: fields[key].default for key in self.decision_keys})
 
     def methods_input(self, context: MethodsContext) -> str:
-        """What it gets of the ear's response, as it follows "It received"."""
+        """Return the phrase that follows "It received" in a report's Methods."""
         return f"the response {context.periphery.methods_bins(self.bin_ms)}"
 
     def methods_additions(self, context: MethodsContext) -> list[str]:
@@ -165,11 +191,15 @@ class ListeningObserver(Observer):
 
 
 class ScoringObserver(ListeningObserver):
-    """An observer that scores each interval by itself."""
+    """The base class of observers that score each interval by itself. A subclass defines
+    `score`."""
 
     @abstractmethod
     def score(self, response: Neurogram, memory: Memory) -> float:
-        """Larger for a response that is more like the target's."""
+        """Return a number for one interval's response, larger if it is more like the target's.
+
+        `memory` is what `learn` returned, and is empty for an observer that does not learn.
+        """
 
     def evidence(self, responses: Sequence[Neurogram], memory: Memory, seed: Seed) -> list[float]:
         return [self.score(response, memory) for response in responses]

@@ -17,11 +17,11 @@ _DETECTED = 10.0
 
 
 class Simulated(InformedObserver):
-    """Hears nothing, and detects the target with a probability F that is logistic in the variable.
+    """A simulated listener who detects the target with a known probability F, and hears nothing.
 
-    Each interval scores between 0 and 1 at random, and a detected target 10 more. So a share
-    g + (1 - g) F of targets is found, where g is chance or the false-alarm rate. If the procedure
-    has no variable, F is one half.
+    F is logistic in the procedure's variable, or one half if there is no variable. Each interval
+    scores between 0 and 1 at random, and a detected target 10 more. So a share g + (1 - g) F of
+    targets is found, where g is chance or the false-alarm rate.
     """
 
     kind: Literal["simulated"] = "simulated"

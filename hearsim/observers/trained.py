@@ -1,4 +1,4 @@
-"""What every trained observer offers: labelled responses in, a score for each class out."""
+"""The base class of observers that are trained on labelled responses to score each class."""
 
 import math
 from abc import ABC, abstractmethod
@@ -20,32 +20,38 @@ class Examples(ABC):
     """A training set. Responses are read one at a time, in any order, and may differ in length."""
 
     classes: Sequence[str]
-    """In a detection task, the reference and then the target."""
+    """The names of the classes. In a detection task they are the reference and then the target."""
     labels: IntArray
-    """Each example's class."""
+    """The class of each example, as an index into `classes`."""
     groups: IntArray
-    """Equal for examples that share a recording, talker or noise token. A validation set takes
-    whole groups."""
+    """A number for each example, equal for those that share a recording, talker or noise token. A
+    validation set should take whole groups."""
 
     def __len__(self) -> int:
         return len(self.labels)
 
     @abstractmethod
-    def __getitem__(self, index: int) -> Neurogram: ...
+    def __getitem__(self, index: int) -> Neurogram:
+        """Return the response of the example with this index."""
 
 
 class Checkpoints(NamedTuple):
-    """Lets training that was cut off go on, to the result that it would have had."""
+    """The means to resume interrupted training, with the result that it would have had."""
 
     last: Memory | None = None
+    """The state that was last saved; None if training starts afresh."""
     save: Callable[[Memory], None] = lambda state: None
+    """A function that stores the present state. Training should call it from time to time."""
 
 
 NO_CHECKPOINTS = Checkpoints()
 
 
 class TrainedObserver(ScoringObserver):
-    """An observer that is fitted to labelled examples. What it learns is plain arrays."""
+    """The base class of observers that are fitted to labelled examples.
+
+    A subclass defines `train`, `class_scores` and `training_s`.
+    """
 
     @abstractmethod
     def train(
@@ -55,50 +61,62 @@ class TrainedObserver(ScoringObserver):
         start: Memory | None = None,
         checkpoints: Checkpoints = NO_CHECKPOINTS,
     ) -> Memory:
-        """`seed` draws initial weights and order. `start` is the `tested` memory of another."""
+        """Fit the observer to the examples, and return what it has learned as arrays by name.
+
+        All randomness, such as initial weights and order, must come from `seed`. `start` is the
+        `tested` memory of another observer, if training continues from one. Long training can use
+        `checkpoints` to resume after an interruption.
+        """
 
     @abstractmethod
     def class_scores(self, response: Neurogram, memory: Memory) -> FloatArray:
-        """Decision by class, as log odds. There is one decision, unless it is `framewise`."""
+        """Return the log odds of each class for one response, as an array of decision x class.
+
+        There is one decision, or one for each time bin if the observer is `framewise`.
+        """
 
     @abstractmethod
     def training_s(self, examples: int, shape: tuple[int, int, int], classes: int) -> float:
-        """Rough CPU seconds of `train`, for responses of fibre types x channels x bins."""
+        """Estimate the CPU seconds of `train` for this many examples and classes.
+
+        `shape` is that of a response: fibre types x channels x bins.
+        """
 
     @property
     def practice_pairs(self) -> int:
-        """Its memory is what `train` gives."""
+        """Always 0, because the memory comes from `train` and not from practice."""
         return 0
 
     @property
     def framewise(self) -> bool:
-        """Whether it decides on each time bin by itself."""
+        """Whether the observer classifies each time bin by itself."""
         return False
 
     @property
     def draws_at_random(self) -> bool:
-        """False if every seed leads to the same fit, so that subjects cannot differ by it."""
+        """Whether the fit depends on the seed. If not, training cannot make subjects differ."""
         return True
 
     @property
     def needs_examples(self) -> bool:
-        """False for an observer that only loads weights; `train` then gets no examples."""
+        """Whether `train` needs examples. An observer that only loads weights gets none."""
         return True
 
     def tested(self, memory: Memory) -> Memory:
-        """The part of what `train` gave that `class_scores` gets, such as one checkpoint."""
+        """Return the part of `train`'s result that `class_scores` gets, such as one checkpoint."""
         return memory
 
     def check_start(self, other: "TrainedObserver") -> None:
-        """Raise a ParameterError unless it can train on from what `other` has learned."""
+        """Raise a ParameterError if training cannot continue from what `other` has learned."""
         raise ParameterError((), f"{self.kind} cannot start from another observer")
 
     def progress(self, memory: Memory) -> Mapping[str, Sequence[Mapping[str, Any]]]:
-        """Rows about the training, for the views `learning_curves` and `weight_changes`."""
+        """Return rows about the training, under `learning_curves` and `weight_changes`."""
         return {}
 
     @property
     def exports(self) -> bool:
+        """Whether the observer can write its weights to a file."""
         return type(self).export is not TrainedObserver.export
 
     @property
@@ -107,13 +125,17 @@ class TrainedObserver(ScoringObserver):
         return frozenset()
 
     def export(self, memory: Memory, path: Path, recordings: Iterable[str] = ()) -> None:
-        """Write the `tested` memory as safetensors, with the `known_recordings` that it has."""
+        """Write the `tested` memory to `path` as safetensors.
+
+        `recordings` are the keys of the recordings that it was trained on. An observer that loads
+        the file gives them as its `known_recordings`.
+        """
         raise InputError(f"{self.kind} has no weights to export")
 
     def score(self, response: Neurogram, memory: Memory) -> float:
-        """The probability of the target, for an observer trained on reference and target."""
+        """Return the probability of the target, after training on reference and target."""
         reference, target = self.class_scores(response, memory).mean(axis=0).tolist()
         if abs(log_odds := target - reference) > _SURE:
-            # Or it would round to 0 or 1, and two intervals that it tells apart would tie.
+            # Compress large log odds, or the probability would round to 0 or 1 and cause ties.
             log_odds = math.copysign(_SURE + math.log(abs(log_odds) / _SURE), log_odds)
         return 1 / (1 + math.exp(-log_odds))

@@ -14,13 +14,14 @@ from hearsim.periphery.periphery import Periphery
 
 
 class WindowedObserver(ListeningObserver):
-    """An observer that may be told when to listen."""
+    """An observer that can be restricted to a time window of each interval."""
 
     reads_internal_noise = False
 
     window_ms: tuple[NonNegative, NonNegative] | None = None
-    """From and to, counted from the start of the interval with its padding; by default all. A
-    window that reaches the end of the sound also takes in the ear's delayed response."""
+    """The start and end of the window, counted from the start of the interval with its padding; by
+    default the whole interval. A window that reaches the end of the sound also takes in the ear's
+    delayed response."""
 
     def window_bins(self, bin_ms: float, whole_bins: int) -> slice:
         """The whole bins that lie inside the window."""

@@ -1,4 +1,4 @@
-"""What every procedure offers: the layout of a trial, and the answer that evidence leads to."""
+"""The base class of procedures, which lay out a trial and turn evidence into an answer."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ from hearsim.stimuli.corpora.corpus import Item
 
 
 class Layout(NamedTuple):
-    """One trial, as the experimenter knows it."""
+    """The plan of one trial: what each interval holds, and which answer is right."""
 
     signal: tuple[bool, ...]
     """For each interval, whether it holds the target stimulus or the reference."""
@@ -37,15 +37,18 @@ class Layout(NamedTuple):
 
 
 class Procedure(Component, family="procedure"):
-    """How trials are laid out and answered."""
+    """The base class of procedures, which say how a trial is laid out and answered.
+
+    A subclass defines `answers`, `intervals_per_trial`, `layout` and `choose`.
+    """
 
     has_corpus: ClassVar[bool] = False
     """Whether each trial plays one recording of a corpus."""
     layout_keys: ClassVar[frozenset[str]] = frozenset({"variable", "reference", "easier", "track"})
-    """Parameters that only say which trials there are, and not how one goes."""
+    """The names of parameters that only select which trials are run, and change no single trial."""
 
     variable: str | None = None
-    """The name whose value the track sets. Without one, the procedure just measures accuracy."""
+    """The name of the value that the track sets. Without one, the procedure measures accuracy."""
     reference: dict[str, Any] = Field(min_length=1)
     """The values of the variable, or of conditions, in the intervals without the target."""
     easier: Direction | None = None
@@ -60,16 +63,22 @@ class Procedure(Component, family="procedure"):
 
     @property
     @abstractmethod
-    def intervals_per_trial(self) -> int: ...
+    def intervals_per_trial(self) -> int:
+        """The number of intervals that are played in each trial."""
 
     @abstractmethod
-    def layout(self, seed: Seed) -> Layout: ...
+    def layout(self, seed: Seed) -> Layout:
+        """Draw the `Layout` of one trial. All randomness must come from `seed`."""
 
     @abstractmethod
     def choose(
         self, evidence: Sequence[float], observer: Observer, criterion: float | None, seed: Seed
     ) -> int:
-        """The answer to scores or votes."""
+        """Return the answer, from 0 to `answers` - 1, given a score or vote for each interval.
+
+        `criterion` is what `learn_criterion` returned, if it was called. `seed` breaks ties. The
+        evidence already includes the observer's internal noise, and lapses are applied afterwards.
+        """
 
     def score(self, layout: Layout, response: int) -> float:
         """How much of an answer is right: 1 for the right answer, and otherwise from 0 to below 1.
@@ -86,7 +95,7 @@ class Procedure(Component, family="procedure"):
         memory: Memory,
         seed: Seed,
     ) -> Sequence[Sequence[float]]:
-        """The observer's evidence for one trial: a row of numbers for each answer that it gives."""
+        """Return the observer's evidence for one trial's responses, as a row for each decision."""
         evidence = observer.evidence(responses, memory, seed)
         if len(evidence) != len(responses):
             raise ValueError(
@@ -97,7 +106,7 @@ class Procedure(Component, family="procedure"):
     def with_noise(
         self, observer: Observer, evidence: Sequence[Sequence[float]], seed: Seed
     ) -> list[list[float]]:
-        """The rows of `evidence` with the observer's internal noise."""
+        """Return the rows of `evidence` with the observer's internal noise added."""
         return [observer.with_noise(row, seed.child("internal noise")) for row in evidence]
 
     def practice_value(self, observer: Observer, value: float | None) -> float | None:
@@ -111,11 +120,14 @@ class Procedure(Component, family="procedure"):
         return self.criterion_trials > 0 and observer.gives != "probabilities"
 
     def trial_layout(self, seed: Seed, track: int, trial: int) -> Layout:
-        """For a procedure whose trials follow an order, and are not each drawn anew."""
+        """Return the layout of trial number `trial` of track number `track`.
+
+        By default this calls `layout`. Override it if the trials follow an order.
+        """
         return self.layout(seed)
 
     def for_fold(self, fold: int, seed: Seed) -> "Procedure":
-        """The procedure as one subject meets it, if it holds recordings out."""
+        """Return the procedure for one cross-validation fold, if it holds recordings out."""
         return self
 
     @property
@@ -133,19 +145,21 @@ class Procedure(Component, family="procedure"):
 
     @property
     def criterion_trials(self) -> int:
-        """How many trials of references alone `learn_criterion` needs."""
+        """The number of trials without a target that `learn_criterion` needs."""
         return 0 if type(self).learn_criterion is Procedure.learn_criterion else 200
 
     def learn_criterion(self, evidence: Sequence[Sequence[float]]) -> float | None:
+        """Return the criterion for `choose`, given the evidence of trials without a target."""
         return None
 
     @property
     def classes(self) -> Sequence[str]:
-        """Names for the answers, if accuracy is to be shown for each right answer apart."""
+        """The names of the answers, if accuracy is to be shown separately for each right answer."""
         return ()
 
     @property
     def chance(self) -> float:
+        """The probability that a random answer is right."""
         return 1 / self.answers
 
     @property
@@ -154,10 +168,10 @@ class Procedure(Component, family="procedure"):
         return self.chance
 
     def success_rate(self, d_prime: float, false_alarm_rate: float, gives: str) -> float:
-        """The share of targets found, if scores are Gaussian with equal variance and d' apart.
+        """Return the share of targets found, for Gaussian scores of equal variance, d' apart.
 
-        `gives` is the observer's kind of evidence. Only a procedure with catch trials reads the
-        false-alarm rate; here the target's score must be the largest.
+        `gives` is the observer's kind of evidence. By default the target's score must be the
+        largest; only a procedure with catch trials reads the false-alarm rate.
         """
         from scipy.special import ndtr
 
@@ -167,7 +181,10 @@ class Procedure(Component, family="procedure"):
     def decision_variables(
         self, evidence: FloatArray, target: IntArray, gives: str
     ) -> tuple[FloatArray, NDArray[np.bool_]]:
-        """The numbers that decide each trial, a row for each, and which of them are a target's."""
+        """Return the numbers that decide each trial, and a mask of those that belong to a target.
+
+        `evidence` and both results have a row for each trial. `target` holds the right answers.
+        """
         return evidence, np.arange(evidence.shape[1]) == target[:, None]
 
     def answer(
@@ -178,6 +195,7 @@ class Procedure(Component, family="procedure"):
         criterion: float | None,
         seed: Seed,
     ) -> Answer:
+        """Return the observer's answer to one row of evidence, including any lapse."""
         lapse, p_correct = observer.lapse_rate, None
         if observer.gives == "probabilities":
             total = sum(evidence)
@@ -212,11 +230,13 @@ class Procedure(Component, family="procedure"):
         return "lower" if max(values) <= reference else None
 
     def easiest(self) -> float:
+        """Return a value of the variable at which the target is clearly audible."""
         if (value := self.track.easiest(self.direction)) is None:
             raise self._needs_direction()
         return value
 
     def task_info(self) -> TaskInfo:
+        """Return what an adaptive track needs to know about this task."""
         if self.direction is None:
             raise self._needs_direction()
         return TaskInfo(self.variable or "", self.direction, self.reference_value, self.guess_rate)
@@ -236,7 +256,7 @@ class Procedure(Component, family="procedure"):
 
     @property
     def trial_key(self) -> str:
-        """A key of all that decides a trial, given its stimuli and its place in a series."""
+        """A key of everything that decides a trial, apart from its stimuli and its number."""
         track = {k: v for k, v in self.track if k not in self.track.layout_keys}
         task = self.task_info() if isinstance(self.track, AdaptiveTrack) else None
         return digest(self.answer_key, code_key(type(self.track).__module__), track, task)
@@ -274,7 +294,7 @@ class Procedure(Component, family="procedure"):
 
 
 def pick(count: int, seed: Seed) -> int:
-    """One of 0 to count - 1, each equally likely."""
+    """Draw a whole number from 0 to `count` - 1, each equally likely."""
     return int(seed.uniform() * count)
 
 

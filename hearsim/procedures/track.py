@@ -10,20 +10,23 @@ Direction = Literal["higher", "lower"]
 
 
 class Series(NamedTuple):
-    """Trials that count up from 0: those at one constant value, or one whole adaptive track."""
+    """A run of trials numbered from 0: those at one constant value, or one whole adaptive track."""
 
     track: int
+    """The number of the track."""
     value: float | None
     """The value, or the first value of an adaptive track; None without a variable."""
     trials: int
-    """How many, or at most how many."""
+    """The number of trials, or the most that an adaptive track may have."""
 
 
 class TaskInfo(NamedTuple):
-    """What an adaptive track knows of the task."""
+    """What an adaptive track is told about the procedure."""
 
     variable: str
+    """The name of the variable that the track sets."""
     easier: Direction
+    """Whether `higher` or `lower` values make the task easier."""
     reference: float | None
     """The variable's value in the reference intervals, if they have one of their own."""
     chance: float
@@ -40,7 +43,7 @@ class TrackEnd(NamedTuple):
 
 
 class Tracker(ABC):
-    """The running state of one adaptive track."""
+    """The running state of one adaptive track. A subclass defines `update` and `summary`."""
 
     value: float
     """The value for the next trial."""
@@ -51,42 +54,51 @@ class Tracker(ABC):
 
     @abstractmethod
     def update(self, correct: bool) -> None:
-        """Take the outcome of a trial at `value`. Catch trials are not passed on."""
+        """Record whether the trial at `value` was right, and set `value` or `stopped` accordingly.
+
+        Catch trials are not passed on.
+        """
 
     def take(self, score: float) -> None:
-        """Take an answer's score. Unless this is overridden, only a full score counts as right."""
+        """Record an answer's score, from 0 to 1. By default only a full score counts as right."""
         self.update(score >= 1)
 
     @abstractmethod
-    def summary(self) -> Mapping[str, Sequence[float]]: ...
+    def summary(self) -> Mapping[str, Sequence[float]]:
+        """Return lists of numbers by name, such as the reversals, to be stored with the track."""
 
 
 class Track(Component, family="track"):
-    """A rule for the values of the variable."""
+    """The base class of rules that choose the value of the variable for each trial."""
 
     layout_keys: ClassVar[frozenset[str]] = frozenset()
-    """Parameters that only say which series there are, and change no trial within one."""
+    """The names of parameters that only select which series are run, and change no trial in one."""
 
     @abstractmethod
-    def series(self) -> Sequence[Series]: ...
+    def series(self) -> Sequence[Series]:
+        """Return the series to run: one for each constant value, or for each adaptive track."""
 
     @abstractmethod
     def known_values(self) -> Sequence[float]:
-        """The values that may be played and are known in advance, to be checked before a run."""
+        """Return the values that are known in advance, so that they can be checked before a run."""
 
     @abstractmethod
     def easiest(self, easier: Direction | None) -> float | None:
-        """A clearly audible value; None if that depends on a direction that is not known."""
+        """Return a clearly audible value, given whether `higher` or `lower` values are easier.
+
+        Return None if the value depends on that direction and `easier` is None.
+        """
 
 
 class AdaptiveTrack(Track):
-    """A track whose next value depends on the answers so far."""
+    """The base class of tracks whose next value depends on the answers so far."""
 
     @property
     @abstractmethod
     def typical_trials(self) -> int:
-        """About how long a track is, for estimates of time."""
+        """The typical number of trials in a track, for estimates of time."""
 
     @abstractmethod
     def tracker(self, task: TaskInfo) -> Tracker:
-        """A new track at its start. Raises a ParameterError if it cannot work on this task."""
+        """Return a new `Tracker` at its start, or raise a ParameterError if the task does not
+        suit."""

@@ -27,14 +27,18 @@ _SEGMENTS = 10
 
 
 class Price(NamedTuple):
-    """Of fitting, apart from the table itself."""
+    """The estimated time and memory of fitting a model, without the table of inputs."""
 
     cpu_s: float
     bytes: float
 
 
 class Classifier(TrainedObserver, WindowedObserver):
-    """Standardises each value by its mean and SD in training, and fits a model to the result."""
+    """The base class of observers that fit a scikit-learn model to standardised responses.
+
+    Each value is standardised by its mean and SD in training. A subclass defines `fit`, `predict`
+    and `price`.
+    """
 
     bin_ms: Positive = 10.0
     """The width of the time bins in which the ear's response is counted; for `mrcg` and `aim`,
@@ -50,15 +54,18 @@ class Classifier(TrainedObserver, WindowedObserver):
 
     @abstractmethod
     def fit(self, rows: Rows, labels: IntArray, random_state: int) -> Memory:
-        """The model of standardised rows. Every label from 0 to the largest occurs."""
+        """Fit the model to standardised rows, input x value, and return it as arrays by name.
+
+        `labels` holds each row's class. Every label from 0 to the largest occurs.
+        """
 
     @abstractmethod
     def predict(self, rows: Rows, memory: Memory) -> FloatArray:
-        """Row x class."""
+        """Return the scores of standardised rows as row x class. `memory` holds what `fit` gave."""
 
     @abstractmethod
     def price(self, class_rows: FloatArray, values: int) -> Price:
-        """For a table with so many rows of each class, and so many values a row."""
+        """Estimate the cost of `fit` from each class's number of rows and the values in a row."""
 
     def train(
         self,
@@ -92,7 +99,7 @@ class Classifier(TrainedObserver, WindowedObserver):
             return self.predict(rows, memory)
 
     def training_s(self, examples: int, shape: tuple[int, int, int], classes: int) -> float:
-        """Also refuses a set that is too large, so that this is known before any is simulated."""
+        """Estimate the training time, and refuse too large a set before any of it is simulated."""
         types, channels, bins = shape
         bins = len(range(bins)[self.window_bins(self.bin_ms, bins)])
         rows = examples * (bins if self.framewise else 1)
@@ -115,7 +122,7 @@ class Classifier(TrainedObserver, WindowedObserver):
         return cpu_s
 
     def _part(self, response: Neurogram) -> Rows:
-        """Value x time bin; for the mean and the segments, there is one bin."""
+        """Return the values to classify, value x time bin. A mean or segments count as one bin."""
         attended = self.attended(response)
         if attended.shape[-1] == 0:
             raise ParameterError(
@@ -176,7 +183,7 @@ class Classifier(TrainedObserver, WindowedObserver):
 
 
 def _segment_means(part: NDArray[Any]) -> FloatArray:
-    """Value x segment. A bin that straddles two segments is shared between them."""
+    """Return means as value x segment. A bin that straddles two segments counts towards both."""
     bins = part.shape[1]
     edges = np.linspace(0, bins, _SEGMENTS + 1)
     before = np.clip(edges[:, None] - np.arange(bins), 0, 1)
@@ -212,7 +219,7 @@ def _described(layout: Memory) -> str:
 
 @cache
 def _thread_pools() -> Any:
-    """Finding them takes a millisecond, which is too long to do for each response."""
+    """The thread pools, cached because finding them takes a millisecond."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

@@ -62,7 +62,7 @@ class Svm(Classifier):
 
         weights, biases = [], []
         for chosen, is_second in _pairs(labels):
-            # liblinear penalises the bias. About the pair's own centre, there is little of it.
+            # liblinear penalises the bias, so the pair is centred to keep the bias small.
             inputs = rows[chosen].astype(float)
             inputs -= (centre := inputs.mean(axis=0))
             inputs /= scale
@@ -103,7 +103,7 @@ class Svm(Classifier):
         }
 
     def _polynomial(self, products: FloatArray, scale: float) -> FloatArray:
-        """In place, and by rows, since a whole kernel matrix is large."""
+        """Apply the polynomial in place and row by row, since a whole kernel matrix is large."""
         for first in range(0, len(products), _BLOCK_ROWS):
             block = products[first : first + _BLOCK_ROWS]
             block[:] = base = block / scale**2 + 1

@@ -1,4 +1,4 @@
-"""The layers of which a convolutional network is described. Pairs are [channels, time bins]."""
+"""The layers from which a network is built. Pairs of sizes are [channels, time bins]."""
 
 import math
 from abc import abstractmethod
@@ -18,20 +18,25 @@ Pair = tuple[Count, Count]
 
 
 class Layer(Component, family="layer"):
-    """One step of a network."""
+    """The base class of a network's layers. A subclass defines `module`."""
 
     @abstractmethod
     def module(self, shape: Shape) -> "nn.Module":
-        """The layer in PyTorch, for an input of this shape."""
+        """Return the layer as a new PyTorch module, for an input of this shape."""
 
     def output(self, shape: Shape) -> Shape:
+        """Return the shape of the output for an input of this shape."""
         return shape
 
     def size(self, shape: Shape) -> Size:
+        """Return the counts that decide the layer's cost for an input of this shape."""
         return Size(activations=math.prod(shape))
 
     def unstrided(self) -> "tuple[int, Self] | None":
-        """Its stride across channels and itself without that; None if it combines channels."""
+        """Return the layer's stride across channels, and a copy of the layer without that stride.
+
+        Return None if the layer combines channels.
+        """
         return 1, self
 
 

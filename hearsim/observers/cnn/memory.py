@@ -29,7 +29,7 @@ def packed(facts: Mapping[str, Any], sets: Mapping[str, Memory]) -> Memory:
 
 
 def about(memory: Memory) -> dict[str, Any]:
-    """`design`, `shape` and `classes`; and, as training leaves it, its `progress`."""
+    """Return a memory's metadata: `design`, `shape`, `classes` and, after training, `progress`."""
     return dict(json.loads(memory["about"].tobytes()))
 
 
@@ -54,7 +54,7 @@ def write(memory: Memory, path: Path, recordings: list[str]) -> None:
 
 
 def read_about(file: InputFile) -> dict[str, Any]:
-    """Reads the header alone."""
+    """Read a weights file's metadata from its header, without loading the weights."""
     from safetensors import SafetensorError, safe_open
 
     try:

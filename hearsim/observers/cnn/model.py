@@ -41,7 +41,7 @@ class NetworkWithOutput(nn.Module):
         return self.output(self.features(x))
 
     def shorten_floats(self) -> None:
-        """Train convolutions in bfloat16, but for the first, which would round the counts."""
+        """Train convolutions in bfloat16, except the first, where it would round the counts."""
         for module in [m for m in self.modules() if isinstance(m, RectifiedConvolution)][1:]:
             module.short_floats = True
 
@@ -56,6 +56,7 @@ class NetworkWithOutput(nn.Module):
 
 
 def built(cnn: CnnSettings, shape: Shape, classes: int, seed: int = 0) -> NetworkWithOutput:
+    """Return a new model whose initial weights depend only on `seed`."""
     with torch.random.fork_rng(devices=[]), one_thread():
         torch.default_generator.manual_seed(seed)
         return NetworkWithOutput(cnn.network.module(shape), shape, classes, cnn.normalisation)

@@ -1,4 +1,4 @@
-"""The layers in PyTorch. Feature maps lie last in memory, where convolutions are quickest."""
+"""The layers as PyTorch modules. They use the channels-last format, which is the quickest."""
 
 from collections import Counter, OrderedDict
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ _neighbours = cache(cnn_kernels.neighbours)
 def _padded(
     x: Tensor, kernel: Sequence[int], stride: Sequence[int], value: float = 0.0
 ) -> tuple[Tensor, tuple[int, int]]:
-    """Lindahl's Eq. 7, as an input and the even padding that is left to the operation."""
+    """Pad as in Lindahl's Eq. 7. Return the input and the symmetric padding still to apply."""
     rows, bins = ((size - 1) // 2 for size in kernel)
     lacking = [
         int(size % 2 == 0 and (length - 1) % step == 0)
@@ -32,6 +32,8 @@ def _padded(
 
 
 class RectifiedConvolution(nn.Conv2d):
+    """A padded convolution followed by ReLU."""
+
     rectifies = True
     """False if the next layer does it anyway."""
     short_floats = False
@@ -46,6 +48,8 @@ class RectifiedConvolution(nn.Conv2d):
 
 
 class RectifiedDense(nn.Linear):
+    """A fully connected layer followed by ReLU."""
+
     def forward(self, x: Tensor) -> Tensor:
         return super().forward(x.flatten(1)).relu()[:, :, None, None]
 
@@ -79,6 +83,8 @@ class _Normalise(torch.autograd.Function):
 
 
 class RectifiedNorm(nn.Module):
+    """ReLU followed by local response normalisation."""
+
     def __init__(self, alpha: float) -> None:
         super().__init__()
         self.alpha = alpha
@@ -116,6 +122,8 @@ class _Pool(torch.autograd.Function):
 
 
 class PoolingModule(nn.Module):
+    """Mean or maximum pooling with padding."""
+
     def __init__(self, kernel: tuple[int, int], stride: tuple[int, int], maximum: bool) -> None:
         super().__init__()
         self.kernel, self.stride, self.maximum = kernel, stride, maximum
@@ -129,7 +137,7 @@ class PoolingModule(nn.Module):
 
 
 def stacked(modules: Sequence[tuple[str, nn.Module]], initialisation: str) -> nn.Module:
-    """Named by kind and number: conv1, pool1, conv2, ..."""
+    """Initialise the modules and chain them, named by kind and number: conv1, pool1, conv2, ..."""
     seen: Counter[str] = Counter()
     named, previous = OrderedDict(), None
     for kind, module in modules:
@@ -155,7 +163,7 @@ def stacked(modules: Sequence[tuple[str, nn.Module]], initialisation: str) -> nn
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """The number of threads would change the order of sums."""
+    """Run PyTorch on one thread, because the number of threads changes the order of sums."""
     threads = torch.get_num_threads()
     if threads > 1:
         torch.set_num_threads(1)

@@ -28,14 +28,18 @@ class LayeredNetwork(Network):
 
     @abstractmethod
     def sequence(self) -> Sequence[Layer]:
-        """The layers, as they would act on all channels."""
+        """Return the layers in order, as they would act on all channels."""
 
     @property
     def starts_as(self) -> Literal["he", "xavier"]:
+        """The scheme by which the weights are initialised."""
         return "he"
 
     def thinned(self) -> tuple[int, list[Layer]]:
-        """Until a layer combines channels, striding across them only drops some of the input."""
+        """Return the step between the channels that are read, and the layers for those channels.
+
+        Until a layer combines channels, a stride across channels only drops some of the input.
+        """
         step, layers = 1, list(self.sequence())
         for index, layer in enumerate(layers):
             if (unstrided := layer.unstrided()) is None:
@@ -65,8 +69,8 @@ class LayeredNetwork(Network):
         return Size(*map(sum, zip(*sizes, strict=True)))
 
     def examples_at_once(self, shape: Shape) -> int:
-        """Small parts save memory and the time to allocate it, but each costs a pass over
-        the weights."""
+        """Balance small parts, which save memory, against the pass over the weights that each
+        needs."""
         size = self.size(shape)
         return max(1, max(16_000_000, 8 * size.weights) // max(size.activations, 1))
 
@@ -85,7 +89,8 @@ class Layers(LayeredNetwork):
 
     kind: Literal["layers"] = "layers"
     layers: Annotated[tuple[Layer, ...], Field(max_length=200)]
-    """From the input on, without the output layer. An empty list gives a linear classifier."""
+    """The layers from the input on, without the output layer. An empty list gives a linear
+    classifier."""
     initialisation: Literal["he", "xavier"] = "he"
     """`he` draws all weights from He's normal distribution, with biases of zero. `xavier` draws
     convolutions from Xavier's, with biases of zero, and dense layers as PyTorch does."""

@@ -97,7 +97,7 @@ class Cnn(CnnSettings):
         cnn_memory.write(self.tested(memory), path, sorted(recordings))
 
     def training_s(self, examples: int, shape: tuple[int, int, int], classes: int) -> float:
-        """`shape` is that of the thinned responses. The constants are from benchmarks/cnn.py."""
+        """Estimate the training time from constants that benchmarks/cnn.py measures."""
         if not self.needs_examples:
             return 0.0
         size = self.network.size(self._cropped(shape))

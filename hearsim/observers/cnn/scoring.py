@@ -1,4 +1,4 @@
-"""Trained networks, kept ready for one response after another."""
+"""Scoring responses with trained networks, which are cached between calls."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class _Ready(NamedTuple):
 
 
 def _room(ready: _Ready) -> float:
-    """Small networks are limited by their number, and one that is too large is kept alone."""
+    """A network's size in the cache, clipped to limit the number and to admit a large one."""
     return min(max(ready.bytes, _MOST_BYTES / _MOST_NETWORKS), _MOST_BYTES)
 
 
@@ -45,7 +45,7 @@ def _network(cnn: CnnSettings, memory: Memory) -> _Ready:
 
 
 def class_scores(cnn: CnnSettings, response: Neurogram, memory: Memory) -> FloatArray:
-    """On the CPU, where a single response is quick and its result exact."""
+    """Score one response on the CPU, which is quick for a single input and reproducible."""
     ready = _network(cnn, memory)
     batch = np.empty((1, *ready.shape), np.float32)
     cnn.fill(batch[0], response)

@@ -35,24 +35,26 @@ class CnnSettings(TrainedObserver, WindowedObserver):
     network: Network
     """The architecture: `lindahl`, `haro`, `layers` or a plugin's."""
     fibre_types: Literal["summed", "separate"] = "summed"
-    """Whether the input is one map, or one for each type of fibre."""
+    """Whether the fibre types are `summed` into one input map or kept as `separate` maps."""
     window_ms: tuple[NonNegative, NonNegative] | None = None
-    """From and to, with the interval's padding. Without it, all responses must be equally long."""
+    """The start and end of the input, counted from the start of the interval with its padding.
+    Without a window, all responses must be equally long."""
     jitter_ms: NonNegative = 0.0
     """In training, the window is delayed by a random time up to this."""
     normalisation: Literal["none", "input", "training"] = "training"
     """`input` gives each input a mean of 0 and an SD of 1, over all that the network reads.
     `training` scales each channel by its mean and SD in the first training set."""
     epochs: _Epochs | None = None
-    """Passes through the training set, whole or not. The default is 10, or 0 with `weights`."""
+    """The number of passes through the training set, which may be fractional. The default is 10, or
+    0 with `weights`."""
     batch_size: Count = 64
-    """Examples in each step."""
+    """The number of examples in each step."""
     optimiser: Literal["adam", "adamw"] = "adamw"
     """`adam` adds the weight decay to the gradient; `adamw` shrinks the weights apart from it."""
     learning_rate: Positive = 1e-3
-    """It is constant."""
+    """The optimiser's learning rate, which stays constant."""
     weight_decay: NonNegative = 0.0
-    """See `optimiser`."""
+    """The strength of weight decay, which acts as `optimiser` describes."""
     decay_biases: Flag = True
     """Whether weight decay acts on biases too."""
     betas: tuple[_BelowOne, _BelowOne] = (0.9, 0.999)
@@ -71,11 +73,12 @@ class CnnSettings(TrainedObserver, WindowedObserver):
     adapt: Literal["all", "last"] = "all"
     """The layers that learn, when training starts from another observer or from `weights`."""
     weights: FilePath | None = None
-    """A safetensors file that hearsim exported, to test or to train on from."""
+    """A safetensors file that hearsim exported, to be tested or trained further."""
     precision: Literal["float32", "bfloat16"] = "float32"
-    """Of convolutions in training. bfloat16 is quicker only on processors that have it."""
+    """The number format of convolutions in training. bfloat16 is quicker only on processors that
+    support it."""
     device: Literal["auto", "cpu"] = "auto"
-    """`auto` trains with CUDA or MPS where there is one. Only `cpu` repeats to the last bit."""
+    """Where to train. `auto` uses CUDA or MPS if available. Only `cpu` is exactly reproducible."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -135,7 +138,7 @@ class CnnSettings(TrainedObserver, WindowedObserver):
 
     @property
     def design(self) -> dict[str, Any]:
-        """What two observers must share for the weights of one to mean the same to the other."""
+        """The settings that two observers must share in order to exchange weights."""
         design = {key: getattr(self, key) for key in ("bin_ms", "fibre_types", "normalisation")}
         design |= {f"network.{k}": v for k, v in self.network.settings(defaults=True).items()}
         return dict(json.loads(json.dumps(design, default=str)))
@@ -154,6 +157,8 @@ class CnnSettings(TrainedObserver, WindowedObserver):
         return 1 if self.fibre_types == "summed" else types, channels, bins
 
     def input_shape(self, response: Neurogram) -> Shape:
+        """Return the shape of the network's input for this response, or refuse too large a
+        network."""
         shape = self._cropped(response.counts.shape)
         if (weights := self.network.size(shape).weights) > _MOST_WEIGHTS:
             raise ParameterError(
@@ -162,7 +167,7 @@ class CnnSettings(TrainedObserver, WindowedObserver):
         return shape
 
     def fill(self, out: FloatArray, response: Neurogram, shift: int | None = None) -> None:
-        """Write the network's input. `shift` is a training example's jitter in bins."""
+        """Write a response into `out` as network input. `shift` is its training jitter in bins."""
         counts = response.counts
         if self.window_ms:
             crop = self._crop

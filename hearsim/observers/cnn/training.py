@@ -1,4 +1,4 @@
-"""Training of the `cnn` observer. Every draw is named by its epoch or step, so it can resume."""
+"""Training of the `cnn` observer. Random draws are seeded by epoch or step, so it can resume."""
 
 import math
 import tempfile
@@ -28,7 +28,7 @@ SAVE_EVERY_S = 45.0
 
 
 def split(examples: Examples, share: float, seed: Seed) -> tuple[IntArray, IntArray]:
-    """Training and validation examples. Validation takes the whole groups nearest to its share."""
+    """Return the indices of the training and validation examples, keeping groups whole."""
     held = np.zeros(len(examples), bool)
     if share:
         groups, sizes = np.unique(examples.groups, return_counts=True)
@@ -53,7 +53,7 @@ def _device(choice: str) -> str:
 
 
 class Trainer:
-    """One run, from initial weights to a memory."""
+    """One training run, which `run` takes from the initial weights to the observer's memory."""
 
     def __init__(
         self, cnn: CnnSettings, examples: Examples, seed: Seed, start: Memory | None
@@ -131,7 +131,7 @@ class Trainer:
                 break
 
     def _batches(self, step: int) -> Iterator[tuple[IntArray, IntArray]]:
-        """From this step on: which examples, and the shift of each in bins."""
+        """Yield each batch from this step on: its examples, and the shift of each in bins."""
         epoch, skipped = divmod(step, self.steps_per_epoch)
         size = self.cnn.batch_size
         while True:
@@ -190,7 +190,7 @@ class Trainer:
         used = [name for name, p in self.free.items() if p.grad is not None]
         spared = [name for name in used if self.free[name].ndim < 2 and not cnn.decay_biases]
         decayed = [name for name in used if name not in spared]
-        # The function, since the optimiser's class takes seconds to import PyTorch's compiler.
+        # Adam is called as a function, since its class takes seconds to import the compiler.
         for names, decay in ((decayed, cnn.weight_decay), (spared, 0.0)):
             first, second, steps = ([each[n] for n in names] for each in self.moments.values())
             weights: list[Any] = [self.free[name] for name in names]
@@ -230,7 +230,7 @@ class Trainer:
 
     @torch.no_grad()
     def _store_features(self, file: Any) -> None:
-        """The fixed layers give the same in every epoch. A file keeps that out of memory."""
+        """Compute the frozen layers' output once for all epochs, and keep it in a mapped file."""
         self.model.eval()
         shape = (len(self.examples), self.model.output.in_features)
         features = np.memmap(file, np.float32, "w+", shape=shape)

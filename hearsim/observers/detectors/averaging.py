@@ -26,7 +26,7 @@ _BLOCK_CELLS = 8192
 
 
 class Average:
-    """Collects arrays of type x channel x bin, which may differ in length."""
+    """A running mean of arrays of type x channel x bin, which may differ in length."""
 
     def __init__(self) -> None:
         self._sums: list[FloatArray] = []
@@ -104,7 +104,7 @@ class _Moments:
         for index, threshold in enumerate(_THRESHOLDS, start=1):
             kept, _, bias, variances, shares = sums[:, index:].sum(axis=1)
             if threshold and not kept:
-                break  # A noisy guess is worth more than none.
+                break  # A noisy estimate is better than all zeros.
             risk = (
                 sums[1, :index].sum() + threshold**2 * bias + 2 * (variances + threshold * shares)
             )
@@ -126,7 +126,7 @@ class _Basis(NamedTuple):
 
 
 def _bases() -> list[_Basis]:
-    """Haar's wavelets suit brief events and steps; cosines suit phase locking and modulation."""
+    """The transforms to try. Haar wavelets suit brief events, and cosines suit periodic ones."""
     from scipy.fft import dct, idct
 
     return [
@@ -136,7 +136,7 @@ def _bases() -> list[_Basis]:
 
 
 def _levels(length: int) -> Iterator[tuple[int, int]]:
-    """At each scale, the number of values and of pairs among them. An odd one waits its turn."""
+    """The numbers of values and of pairs at each scale. An odd value is left for the next scale."""
     while length > 1:
         yield length, length // 2
         length -= length // 2

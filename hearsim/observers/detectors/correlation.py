@@ -1,4 +1,4 @@
-"""What Hamacher's detector and its softmax form share: all but the decision."""
+"""The part that Hamacher's detector and its softmax form share: everything before the decision."""
 
 from collections.abc import Sequence
 
@@ -21,9 +21,11 @@ _FORWARD_MASKING = ForwardMasking()
 
 
 class CorrelatingObserver(LearningObserver):
-    """Correlates, band by band, how an interval and how the target differ from the reference.
+    """An observer that correlates, band by band, how an interval and how the target differ from the
+    reference.
 
-    It listens behind the central stage `forward_masking`, which it adds if the protocol has none.
+    It reads the output of the central stage `forward_masking`, which it adds if the protocol has
+    none.
     """
 
     accepts = FIRING
@@ -104,7 +106,7 @@ class CorrelatingObserver(LearningObserver):
             across = _length(departure - along[:, None] * direction)
             return np.array([along, across, defined]).T
 
-        # A sweep over the noise or the temperature meets the same response and memory many times.
+        # A sweep over the noise or the temperature reuses the same response and memory many times.
         return response.derived((memory_key(memory), self.window_ms), compute)
 
     def methods_correlations(self, context: MethodsContext) -> str:

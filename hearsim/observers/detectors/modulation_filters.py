@@ -26,7 +26,8 @@ def efficiency(cfs_hz: FloatArray, bins: int, bin_ms: float, q: float) -> FloatA
 
 
 def filtered(activity: FloatArray, gains: FloatArray) -> FloatArray:
-    """With a gain for each cosine of the discrete cosine transform along time, and no delay."""
+    """Filter along time without delay, by a gain for each cosine of the discrete cosine
+    transform."""
     from scipy.fft import dct, idct
 
     if np.all(gains == 1):

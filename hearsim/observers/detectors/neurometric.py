@@ -71,7 +71,8 @@ class Neurometric(WindowedObserver, ScoringObserver):
         return float(change.max() - falls.min()) / (width * response.bin_ms**2)
 
     def _heard_bins(self, response: Neurogram) -> int:
-        """Without a window, silence after the tail is left out, but two slopes are kept."""
+        """The bins to analyse. Without a window they end with the tail, but hold at least two
+        slopes."""
         if self.window_ms:
             return response.whole_bins
         fewest = round(self.smoothing_ms / response.bin_ms) + 2

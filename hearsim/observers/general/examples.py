@@ -17,9 +17,10 @@ _HEARD_SD = 1.5
 
 
 def examples_of(seed: Seed) -> dict[str, NDArray[Any]]:
-    """`cued` and `uncued` are the practice pairs; `targets` and `references` are for trials.
+    """Simulate a task's responses, each as response x row x column.
 
-    All are response x row x column less `origin`, so that 16 bits hold them.
+    `cued` and `uncued` are the practice pairs, and `targets` and `references` are for trials.
+    `origin` is subtracted from all of them, so that 16 bits can hold them.
     """
     random = seed.child("task").generator()
     task = drawn_task(random)
@@ -36,7 +37,7 @@ def examples_of(seed: Seed) -> dict[str, NDArray[Any]]:
     practice, widths = stacked([heard(each, "practice", n) for each in pair for n in range(pairs)])
     cued, uncued = practice[:pairs], practice[pairs:]
 
-    # A staircase with a plain matched filter spends the targets near threshold.
+    # A staircase with a plain matched filter places the targets near threshold.
     difference = cued - uncued
     cue = difference.mean(axis=0)
     weights = cue * (cue**2 * pairs > 9 * difference.var(axis=0)) / (uncued.var(axis=0) + 0.5)

@@ -59,7 +59,7 @@ def rows_of(cfs_hz: tuple[float, ...]) -> Rows:
 
 
 def maps_of(counts: NDArray[Any], rows: Rows) -> list[Cells]:
-    """Row x column for each of MAPS, from fibre type x channel x bin."""
+    """Convert a response, fibre type x channel x bin, to a row x column array for each of MAPS."""
     # The last type has the lowest thresholds. An ear with one type leaves the other maps empty.
     insensitive = counts[:-1].sum(axis=0, dtype=np.float32)
     fine = rows.members @ (insensitive + counts[-1].astype(np.float32))
@@ -104,7 +104,7 @@ def _sums(activity: Cells, width: int) -> Cells:
 
 
 def _levelled(counts: Cells) -> Cells:
-    """Anscombe's transform, which gives a Poisson count a variance of about 1."""
+    """Apply Anscombe's transform, which gives a Poisson count a variance of about 1."""
     return np.asarray(2 * np.sqrt(counts + np.float32(0.375)))
 
 
@@ -117,7 +117,7 @@ def _windows(steps: Cells, width: int | None) -> Cells:
 
 
 def _profile(cells: Cells, rows: Rows) -> Cells:
-    """Each place against the others, which a roved level changes little."""
+    """Each place's activity relative to the others, which a roved level changes little."""
     same = (rows.pool[:, None] == rows.pool).astype(np.float32)
     return np.asarray(cells - same @ cells / same.sum(axis=1, keepdims=True))
 

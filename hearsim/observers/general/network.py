@@ -49,7 +49,7 @@ _MOST_TRAINED_PAIRS, _MOST_TRAINED_STEPS = 32, 400
 
 
 class Contrast(NamedTuple):
-    """What the network is given."""
+    """The network's input: how two groups of responses differ in each cell."""
 
     cells: Cells
     """Row x column x input, for each cell and its four neighbours."""
@@ -66,7 +66,10 @@ class Contrast(NamedTuple):
 
 
 def contrast(cued: Cells, uncued: Cells, rows: Rows, widths: Sequence[int]) -> Contrast:
-    """Of practice pairs, or of one interval with two or more others: response x row x column."""
+    """Compare the two sides of the practice pairs, or one interval with two or more others.
+
+    Each group is response x row x column.
+    """
     paired, count = len(cued) == len(uncued), len(uncued)
     map_of_column = np.repeat(np.arange(len(widths)), widths)
     starts, sizes = np.cumsum([0, *widths[:-1]]), np.array(widths, np.float32)
@@ -164,7 +167,7 @@ def _outputs(xp: Any, weights: Weights, given: Contrast) -> Any:
 
 
 class Attention(NamedTuple):
-    """How an interval is scored after practice. Each is row x column."""
+    """The weights by which an interval is scored after practice, each as row x column."""
 
     mean: Any
     sd: Any
@@ -175,13 +178,13 @@ class Attention(NamedTuple):
     offset: Any
 
     def scores(self, xp: Any, cells: Any) -> Any:
-        """For cells that are response x row x column, or for those of one response."""
+        """Score cells that are response x row x column, or the cells of one response."""
         z = (cells - self.mean) / self.sd
         return (self.signed * z + self.unsigned * xp.sqrt(z * z + 4)).sum((-2, -1)) - self.offset
 
 
 def attention(xp: Any, weights: Weights, given: Contrast, uncued: Any) -> Attention:
-    """Scaled so that the references of practice score 0 on average, with an SD of 1."""
+    """Return weights for which the practice references score 0 on average, with an SD of 1."""
     outputs = _outputs(xp, weights, given)
     gains = outputs[..., 0], outputs[..., 2] - 3
     top = xp.maximum(gains[0].max(), gains[1].max())
@@ -197,10 +200,10 @@ def attention(xp: Any, weights: Weights, given: Contrast, uncued: Any) -> Attent
 def practised(
     weights: Weights, cued: Cells, uncued: Cells, rows: Rows, widths: Sequence[int]
 ) -> Attention:
-    """Scaled for references that it has not heard.
+    """Return weights that are scaled for new references.
 
-    These scatter more than those of practice, since the network favours cells that happened to be
-    steady. Pairs that are left out in turn show by how much.
+    New references scatter more than those of practice, since the network favours cells that
+    happened to be steady. Cross-validation over the pairs shows by how much.
     """
 
     def from_pairs(used: Any) -> Attention:

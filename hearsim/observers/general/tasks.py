@@ -19,6 +19,8 @@ _Pair = Callable[[float], tuple[_Sound, _Sound]]
 
 
 class PretrainingTask(NamedTuple):
+    """One synthetic task with its ear. It gives a target and a reference at any strength."""
+
     kind: str
     ear: Bruce2018
     pair: _Pair

@@ -58,7 +58,7 @@ def practised_trials(weights: Weights, task: Memory, random: np.random.Generator
 
 
 def unpractised_trial(weights: Weights, task: Memory, random: np.random.Generator) -> Tensor:
-    """The same for one trial, which needs a stronger target: one of practice, or of the easier."""
+    """Return the log odds for one trial without practice, which needs a stronger target."""
     easier = np.argsort(-task["strengths_db"], kind="stable")[: 3 * len(task["targets"]) // 5]
     others = random.permutation(len(task["references"]))[: 2 if random.random() < 0.85 else 3]
     if task["steady_reference"]:
@@ -78,7 +78,7 @@ def _loss(log_odds: Tensor) -> Tensor:
 
 
 def gradient(weights: Weights, tasks: Sequence[Memory], seed: Seed) -> Memory:
-    """Of the loss on trials of these tasks. The first also gives a trial without practice."""
+    """Return the loss's gradient on trials of these tasks, the first also without practice."""
     free = {name: torch.tensor(weights[name], requires_grad=True) for name in SHAPES}
     random = seed.generator()
     with one_thread():
@@ -91,14 +91,14 @@ def gradient(weights: Weights, tasks: Sequence[Memory], seed: Seed) -> Memory:
 
 
 def stepped(state: Memory, gradients: Sequence[Memory], steps: int) -> Memory:
-    """After one more of so many steps of AdamW, whose rate falls to 0 at the end."""
+    """Take one more step of AdamW, whose learning rate falls to 0 by the last step."""
     step, arrays = int(state["step"]), {name: torch.tensor(each) for name, each in state.items()}
     mean = [torch.tensor(np.mean([each[name] for each in gradients], axis=0)) for name in SHAPES]
     length = math.hypot(*(float(each.norm()) for each in mean))
     if not math.isfinite(length):
         raise FloatingPointError(f"the gradient is not finite at step {step}")
     first, second = ([arrays[f"{moment}.{name}"] for name in SHAPES] for moment in _MOMENTS)
-    # The function, since the optimiser's class takes seconds to import PyTorch's compiler.
+    # Adam is called as a function, since its class takes seconds to import the compiler.
     adam(
         [arrays[name] for name in SHAPES],
         [each / max(1, length / _LARGEST_GRADIENT) for each in mean],

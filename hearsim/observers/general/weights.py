@@ -22,7 +22,7 @@ def bundled() -> InputFile:
 
 
 def check_place(path: Path) -> None:
-    """That `write` can work there, and would replace nothing but earlier weights."""
+    """Refuse a path that cannot be written, or that holds anything but earlier weights."""
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"cannot write {path}: it must be a file in a folder that exists")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
@@ -38,7 +38,7 @@ def check_place(path: Path) -> None:
 
 
 def write(weights: Weights, path: Path, recipe: Mapping[str, int]) -> None:
-    """`recipe` is kept beside them, for whoever wonders how they were made."""
+    """Write the weights, together with the `recipe` that says how they were trained."""
     arrays: dict[str, Any] = {name: weights[name] for name in SHAPES}
     np.savez(data := io.BytesIO(), format=_FORMAT, recipe=str(dict(recipe)), **arrays)
     try:

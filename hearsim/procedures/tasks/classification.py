@@ -32,6 +32,8 @@ MAX_CLASSES = 1000
 
 
 class Labelled(NamedTuple):
+    """A recording with the index of its class, and the group that a split keeps together."""
+
     item: Item
     label: int
     group: str
@@ -59,8 +61,8 @@ class Classification(Procedure):
     shuffle_labels: Flag = False
     """A control that must end at chance: the labels are dealt at random among the recordings."""
     passes: Count | None = None
-    """In place of a constant track's `trials`: how often each test recording is played at each
-    value. With neither, once."""
+    """How often each test recording is played at each value, in place of a constant track's
+    `trials`. If neither is given, each is played once."""
     reference: dict[str, Any] = Field(default={}, max_length=0)
     """Not used, since a trial has one interval."""
     easier: Direction | None = "higher"
@@ -175,7 +177,7 @@ class Classification(Procedure):
 
 
 class Fold(Classification):
-    """A classification as one subject meets it."""
+    """A classification with one subject's division into training and test recordings."""
 
     fold: int
     seed: Seed
@@ -209,7 +211,7 @@ def _layout(played: Labelled) -> Layout:
 
 
 class _Design(NamedTuple):
-    """What the division of a corpus depends on. A worker meets it again in every task."""
+    """The settings on which the division of a corpus depends, by which the division is cached."""
 
     corpus: LabelledCorpus
     label: str

@@ -21,25 +21,29 @@ _Share = Annotated[Number, Field(gt=0, lt=1)]
 
 
 class Detection(Procedure):
-    """The answer is 1 if the decision variable exceeds a criterion. In catch trials 0 is right."""
+    """The base class of procedures with catch trials.
+
+    The answer is 1 if the decision variable exceeds a criterion. In catch trials 0 is right.
+    """
 
     catch_share: _Share = 0.5
     """The probability that a trial has no target. Catch trials count among a track's trials, but
     never move an adaptive track."""
     criterion: Number | None = None
-    """The criterion, in the observer's own units; a score that equals it is a tie, and drawn. By
-    default it is learned."""
+    """The criterion, in the units of the observer's scores. A score that equals it gets a random
+    answer. By default the criterion is learned."""
     false_alarm_rate: _Share = 0.1
     """The rate at which a learned criterion aims. Scores that tie give fewer false alarms."""
     practice_trials: Annotated[Count, Field(le=1_000_000)] = 200
-    """The number of trials without a target, apart from the test, from which it is learned."""
+    """The number of trials without a target from which the criterion is learned before the test."""
 
     @abstractmethod
-    def decision_variable(self, evidence: Sequence[float]) -> float: ...
+    def decision_variable(self, evidence: Sequence[float]) -> float:
+        """Reduce a trial's evidence to the one number that is compared with the criterion."""
 
     @abstractmethod
     def sensitivity(self, hit_rate: float, false_alarm_rate: float) -> float:
-        """d' for rates between 0 and 1: the inverse of `success_rate`."""
+        """Return d' for rates between 0 and 1. This is the inverse of `success_rate`."""
 
     @property
     def answers(self) -> int:

@@ -34,7 +34,10 @@ class ForcedChoice(Procedure):
 
 
 class Nafc(ForcedChoice):
-    """The target is in one interval, chosen at random. The most evidence wins; ties are drawn."""
+    """Forced choice among n intervals, of which a random one holds the target.
+
+    The answer is the interval with the most evidence. Ties are broken at random.
+    """
 
     kind: Literal["nafc"] = "nafc"
 

@@ -20,7 +20,7 @@ _TALKER = re.compile(r"(talker|speaker|spk|spkr)s?( ?(id|name|code|no|number))?"
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:
-    """2 comes before 10."""
+    """Sort numbers by their value, so that 2 comes before 10."""
 
     def key(name: str) -> tuple[list[str | int], str]:
         pieces = re.split(r"(\d+)", name)
@@ -42,7 +42,7 @@ def field_values(items: Sequence[Item], field: str, key: str) -> list[str]:
 
 
 def check_spelling(values: Iterable[str], field: str, key: str) -> None:
-    """Ann and ann would count as two, and so could fall on both sides."""
+    """Refuse two spellings of one value, such as Ann and ann, which a split could separate."""
     spellings: dict[str | int, str] = {}
     for text in dict.fromkeys(values):
         plain = unicodedata.normalize("NFKC", text).casefold().removesuffix(".0").rstrip(".")
@@ -62,9 +62,9 @@ class Split(Parameters):
     folds: Annotated[Count, Field(ge=2)] | None = None
     """Deal those values into this many folds. Further subjects start a new deal."""
     test: Count | None = None
-    """Or hold out this many of the values, drawn anew for each subject."""
+    """The number of values to hold out, drawn anew for each subject, in place of folds."""
     test_on: FieldValues = ()
-    """Or hold out these very values, for all subjects alike."""
+    """The values to hold out for every subject, in place of folds."""
     may_share: tuple[str, ...] = ()
     """`[talker]` lets a talker be heard both in training and in the test, which is otherwise
     refused. The result then says nothing about new talkers."""
@@ -81,7 +81,7 @@ class Split(Parameters):
         return field_values(items, self.by, "by")
 
     def check(self, items: Sequence[Item], label: str) -> None:
-        """Refuses what any fold might leak, so that the verdict does not depend on the seed."""
+        """Refuse a split in which any fold could leak, so that this does not depend on the seed."""
         groups = self.groups(items)
         check_spelling(groups, self.by, "by")
         if self.test_on and found_among(self.test_on, groups, "test_on") == set(groups):
@@ -117,7 +117,8 @@ class Split(Parameters):
     def held_out(
         self, groups: Sequence[str], labels: Sequence[str], fold: int, seed: Seed
     ) -> frozenset[str]:
-        """Where each group has one class, every fold gets its share of each class."""
+        """Select the test recordings. If each group has one class, the folds are stratified by
+        class."""
         if self.test_on:
             return frozenset(found_among(self.test_on, groups, "test_on"))
         deal, place = divmod(fold, self.folds) if self.folds else (fold, 0)
@@ -130,7 +131,7 @@ class Split(Parameters):
         return frozenset(interleaved(strata, seed.child(deal))[: self.test])
 
     def methods_text(self, context: MethodsContext) -> str:
-        """Follows "The test set was"."""
+        """Return the phrase that follows "The test set was" in a report's Methods."""
         by = "recordings" if self.by == "recording" else f"values of {quoted(self.by)}"
         if self.folds:
             return f"one of {self.folds} folds into which the {by} were dealt at random"

@@ -64,7 +64,8 @@ class Scale(NamedTuple):
 
 
 class Staircase(AdaptiveTrack):
-    """Gets harder after `down` right answers in a row, and easier after `up` wrong ones."""
+    """An up-down staircase, which gets harder after `down` right answers in a row and easier after
+    `up` wrong ones."""
 
     layout_keys = frozenset({"repeats"})
 
@@ -170,7 +171,7 @@ class Staircase(AdaptiveTrack):
         return self
 
     def methods_target(self, context: MethodsContext) -> str:
-        """As in "70.7 % correct"."""
+        """Return the point of convergence as a phrase, such as "70.7 % correct"."""
         share = percent(round(self.converges_on, 3))
         return (
             f"a hit rate of {share}"
@@ -241,7 +242,7 @@ class _Climb(Tracker):
         self._reversals: list[float] = []
 
     def _rounded(self, value: float) -> float:
-        """Every path to a value must give the same float, since values seed trials."""
+        """Round a value so that every path to it gives the same float, since values seed trials."""
         # Rounding twice settles which way a value that ends in exactly 5 goes.
         if (origin := self._scale.origin) is None:
             return round(round(value, self._decimals + 2), self._decimals) + 0.0
@@ -270,7 +271,7 @@ class _Climb(Tracker):
         wanted = self._position + (step * track.up_weight if heading > 0 else -step)
         self._position = min(max(wanted, self._hardest), self._easiest)
         before, self.value = self.value, self._value_at(self._position)
-        # At the reference only luck holds a track, and it comes back by itself.
+        # A track stays at the reference only by lucky guesses, so it returns by itself.
         held = self.value == before and self._position != self._reference
         self._held = self._held + 1 if held else 0
         if self._held == track.max_held:

@@ -52,6 +52,8 @@ def _advance(
 
 
 class BruceSector(Sector):
+    """A group of Bruce2018's channels and their fibres, which are simulated together."""
+
     channel_type, advance = CHANNEL, _advance
 
     def __init__(

@@ -205,7 +205,8 @@ def _cycle_sites(
 
 @inlined
 def observe(terminal: Record, refractoriness: Record, surprise: Floats) -> None:
-    """Take the group's spikes in this step beyond those that `expect` foresaw."""
+    """Update the group's state with the spikes of this step beyond those that `expect`
+    predicted."""
     spikes = load(terminal.predicted) + surprise
     deviation = fma(load(terminal.gain), surprise, load(terminal.docked_deviation))
     store(terminal.docked_deviation, deviation)

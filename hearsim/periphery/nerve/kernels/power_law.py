@@ -126,7 +126,7 @@ def _next_segment(synapse: Record, step: int) -> None:
 
 @inlined
 def remember(memory: Record, path: Path, output_hz: Floats) -> Floats:
-    """The next step's adaptation. The past is summed first, since it need not wait for `output`."""
+    """Compute the next step's adaptation. Past terms are summed first, as they need no `output`."""
     direct, poles, weights = path
     past = broadcast(-0.0)
     for i in range(len(poles)):

@@ -1,4 +1,4 @@
-"""The stages of a nerve model joined up, a block of time and a vector of places at once."""
+"""Running the stages of a nerve model, for one block of time and one SIMD vector of places."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -50,13 +50,14 @@ class Sector(ABC):
 
     @abstractmethod
     def _resting_bundles(self) -> NDArray[np.void]:
-        """Without their keys."""
+        """Return the fibres' resting state, without their random keys."""
 
     @abstractmethod
-    def _feed(self, channels: Record, samples: int) -> Feed: ...
+    def _feed(self, channels: Record, samples: int) -> Feed:
+        """Convert a block of hair-cell potentials into the channels' input to the synapse."""
 
     def bundles(self, seed: int) -> NDArray[np.void]:
-        """The fibres before a sound."""
+        """Return the state of the fibres before a sound."""
         bundles, names = self._resting_bundles(), 2 * self.fibres.astype(np.uint64)
         bundles["synapse"]["noise"]["stream"]["key"] = keys(seed, names)
         bundles["terminal"]["stream"]["key"] = keys(seed, names + np.uint64(1))

@@ -46,6 +46,8 @@ def _advance(
 
 
 class ZilanySector(Sector):
+    """A group of Zilany2014's channels and their fibres, which are simulated together."""
+
     channel_type, advance = CHANNEL, _advance
 
     def __init__(
