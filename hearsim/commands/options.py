@@ -12,9 +12,9 @@ FOLDER = click.Path(readable=False, file_okay=False)
 
 
 def count(text: str) -> int:
-    """Read a whole number from 1. Click reports the `ValueError` with the option's name."""
+    """Read a whole number that is at least 1."""
     if not text.isdecimal() or int(text) < 1:
-        raise ValueError(f"expected a whole number from 1, not '{text}'")
+        raise click.BadParameter(f"expected a whole number from 1, not '{text}'")
     return int(text)
 
 
