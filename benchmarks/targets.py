@@ -26,8 +26,9 @@ from hearsim.study.bundled import bundled
 _BEFORE_TRIALS = """
 import hearsim.study.run.command
 from hearsim.study.experiment import Experiment, checked
+from hearsim.study.run.stored_methods import methods_table
 experiment = Experiment(checked({!r}, None, (), ()), {!r})
-experiment.header(), experiment.cells(), experiment.series()
+experiment.header(), methods_table(experiment.protocol)
 """
 _FIRST_RESPONSE = """
 from hearsim import Sound

@@ -10,7 +10,7 @@ import grimp
 import pytest
 
 from hearsim.base.code import keys as code_keys
-from hearsim.base.code import libraries, syntax, user_modules
+from hearsim.base.code import libraries, memo, syntax, user_modules
 from hearsim.base.code.keys import code_key, dependencies
 from hearsim.base.code.syntax import summarise
 from hearsim.base.errors import InputError
@@ -216,11 +216,11 @@ def test_all_that_can_change_a_result_counts():
 
 
 def test_a_stored_summary_serves_only_the_same_source_and_may_be_damaged(tmp_path, monkeypatch):
-    monkeypatch.setattr(syntax, "_memo_folder", lambda: tmp_path / "memo")
+    monkeypatch.setattr(memo, "_folder", lambda: tmp_path / "memo")
     for source in (b"A = 1", b"A = 1", b"A = 2"):
         assert syntax.remembered_summary("m", source, "") == summarise(source, "")
     for damage in (b"", b"[]", b"\xff", b"7"):
-        (tmp_path / "memo" / "m.summary").write_bytes(damage)
+        (tmp_path / "memo" / "m.json").write_bytes(damage)
         assert syntax.remembered_summary("m", b"A = 2", "") == summarise(b"A = 2", "")
     shutil.rmtree(tmp_path / "memo")
     write(tmp_path / "memo", "a file, so that nothing can be stored")

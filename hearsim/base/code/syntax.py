@@ -2,17 +2,13 @@
 
 import ast
 import hashlib
-import json
-import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, NamedTuple
-from uuid import uuid4
 
-import platformdirs
+from hearsim.base.code.memo import remembered
 
 _MARK = "KEYED_SEPARATELY"
 _IMPORTERS = {"import_module", "__import__"}
@@ -55,34 +51,13 @@ def remembered_summary(name: str, source: bytes, package: str) -> Summary:
 
     A stored summary is used only if both the source and this file are unchanged.
     """
-    stamp, path = _hash(_own_source() + source), _memo_folder() / f"{name}.summary"
-    with suppress(OSError, ValueError, TypeError):
-        stored_stamp, *fields = json.loads(path.read_bytes())
-        if stored_stamp == stamp:
-            return Summary(*fields)
-    summary = summarise(source, package, is_index=name == package)
-    draft = path.with_name(f"{uuid4().hex}.draft")
-    with suppress(OSError):
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_text(json.dumps([stamp, *summary]), encoding="ascii")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    return summary
+    stamp, is_index = _hash(_own_source() + source), name == package
+    return Summary(*remembered(name, stamp, lambda: summarise(source, package, is_index)))
 
 
 @cache
 def _own_source() -> bytes:
     return Path(__file__).read_bytes()
-
-
-@cache
-def _memo_folder() -> Path:
-    beside = Path(__file__).with_name("__pycache__")
-    if os.access(beside if beside.exists() else beside.parent, os.W_OK):
-        return beside
-    return platformdirs.user_cache_path("hearsim") / "summaries"
 
 
 def _hash(data: bytes) -> str:

@@ -18,6 +18,7 @@ from hearsim.base.component import Parameters
 from hearsim.base.files import InputFile
 from hearsim.base.hashing import digest
 from hearsim.base.seeds import Seed
+from hearsim.central.pathway import Pathway
 from hearsim.engine.cache.cache import Cache
 from hearsim.engine.graph import Graph
 from hearsim.engine.nodes.node import Node, uncached
@@ -30,6 +31,7 @@ _NOTED = 300
 """At most this many items of a stage are recorded, evenly spread, so that recording is quick."""
 _CAUSES_NAMED, _VALUES_NAMED = 3, 3
 _CODE, _FILE, _SEED = "code", "file", "seed"
+_PATHWAY_PARTS = ("periphery", "listener", "central", "subject")
 _WRAPPERS = ("setup", "pathway", "silent", "ear")
 """Names of the engine's own containers, which mean nothing to a user."""
 
@@ -108,6 +110,8 @@ def _leaves(value: Any, place: str, seen: set[tuple[str, str]]) -> Iterator[tupl
 def _inner(value: Any) -> Mapping[Any, Any] | None:
     if isinstance(value, Parameters):
         return {k: v for k, v in value if k not in getattr(value, "layout_keys", ())}
+    if isinstance(value, Pathway):  # Its other fields follow from the observer.
+        return {name: getattr(value, name) for name in _PATHWAY_PARTS}
     if is_dataclass(value):
         return {each.name: getattr(value, each.name) for each in fields(value) if each.repr}
     if hasattr(value, "_asdict"):

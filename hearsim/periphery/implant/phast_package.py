@@ -6,6 +6,8 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from hearsim.base.code.memo import remembered
+from hearsim.base.hashing import code_key
 from hearsim.base.seeds import Seed
 from hearsim.base.units import FloatArray, IntArray
 
@@ -30,7 +32,15 @@ def _profile(nerve: Nerve) -> Any:
 
 @cache
 def frequencies_hz(nerve: Nerve, meaning: Frequencies) -> FloatArray:
-    """The frequency of every fibre, from the apex."""
+    """The frequency of every fibre, from the apex.
+
+    It is remembered on disk, since loading a protocol needs it and phastc takes a second to import.
+    """
+    name, stamp = f"implant-{nerve}-{meaning}", code_key(__name__)
+    return np.array(remembered(name, stamp, lambda: _find_frequencies_hz(nerve, meaning).tolist()))
+
+
+def _find_frequencies_hz(nerve: Nerve, meaning: Frequencies) -> FloatArray:
     from phast.scs.ab.defaults import ELECTRODE_FREQ_LOWER, ELECTRODE_FREQ_UPPER
 
     profile = _profile(nerve)

@@ -48,8 +48,14 @@ def run(
     active = ActiveRun(
         Database.at(db, for_run=True), KeepingCache.at(cache), worker_options, progress
     )
-    listed, tables = (experiment.cells(), experiment.series()), {METHODS: methods_table(protocol)}
-    active.begin(spec, protocol, experiment.header(), result_views(experiment), listed, tables)
+    active.begin(
+        spec,
+        protocol,
+        experiment.header(),
+        result_views(experiment),
+        lambda: (experiment.cells(), experiment.series()),
+        {METHODS: methods_table(protocol)},
+    )
     graph, problems = experiment.graph, {}
     if (groups := active.missing(graph)) or not active.was_complete:
         note(active.cache, protocol.outline.name, graph)

@@ -1,7 +1,7 @@
 """The life cycle of a run in the database, which `hearsim run` and `hearsim fit` share."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -21,7 +21,7 @@ from hearsim.study.run.naming import claim_names
 from hearsim.study.run.simulating import simulate
 from hearsim.study.run.workers import WorkerOptions
 
-NO_ROWS: Rows = {"cell": []}
+_NO_ROWS: Rows = {"cell": []}
 
 
 class ActiveRun:
@@ -42,20 +42,21 @@ class ActiveRun:
         protocol: Protocol,
         header: Mapping[str, Any],
         views: Iterable[str],
-        listed: tuple[Rows, Rows] = (NO_ROWS, NO_ROWS),
+        cells_and_series: Callable[[], tuple[Rows, Rows]] = lambda: (_NO_ROWS, _NO_ROWS),
         tables: Mapping[str, pd.DataFrame] | None = None,
     ) -> None:
-        """Add the run with its cells and series if it is new, and point the schema's views at
-        it."""
+        """Add the run to the database if it is new, and point the schema's views at it."""
         self.id: str = header["run"]
         self._protocol = protocol
         with self.database.writing() as connection:
             claim_names(connection, self.database, spec, protocol.document, header, views)
-            begin_run(connection, header, *listed, protocol.rules)
+            status = run_status(connection, self.id)
+            rows = cells_and_series() if status is None else (_NO_ROWS, _NO_ROWS)
+            begin_run(connection, header, *rows, protocol.rules)
             for name, table in (tables or {}).items():
                 set_table(connection, self.id, name, table)
             self._handle = RunHandle.of(connection, self.id)
-            self.was_complete = run_status(connection, self.id) == "complete"
+        self.was_complete = status == "complete"
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
