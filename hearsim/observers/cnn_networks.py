@@ -5,18 +5,9 @@ from abc import abstractmethod
 from typing import TYPE_CHECKING, NamedTuple
 
 from hearsim.base.component import Component
-from hearsim.base.methods import Citation
 
 if TYPE_CHECKING:
     from torch import nn
-
-HARO = Citation(
-    "Haro, S.; Smalt, C. J.; Ciccarelli, G. A.; Quatieri, T. F.",
-    2020,
-    "Deep neural network model of hearing-impaired speech-in-noise perception",
-    "Frontiers in Neuroscience 14, 588448",
-)
-
 
 Shape = tuple[int, int, int]
 """The numbers of feature maps, channels and time bins. The input's maps are its fibre types."""

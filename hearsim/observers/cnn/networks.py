@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
-from hearsim.base.methods import MethodsContext, amounts, listed
+from hearsim.base.methods import Citation, MethodsContext, amounts, listed
 from hearsim.base.units import Count, Flag, Positive
 from hearsim.observers.cnn.layers import (
     Convolution,
@@ -16,11 +16,18 @@ from hearsim.observers.cnn.layers import (
     Pooling,
     ResponseNorm,
 )
-from hearsim.observers.cnn_networks import HARO, Network, Shape, Size
+from hearsim.observers.cnn_networks import Network, Shape, Size
 from hearsim.observers.detectors.neurometric import LINDAHL
 
 if TYPE_CHECKING:
     from torch import nn
+
+HARO = Citation(
+    "Haro, S.; Smalt, C. J.; Ciccarelli, G. A.; Quatieri, T. F.",
+    2020,
+    "Deep neural network model of hearing-impaired speech-in-noise perception",
+    "Frontiers in Neuroscience 14, 588448",
+)
 
 
 class LayeredNetwork(Network):
