@@ -1,4 +1,4 @@
-"""Components: frozen, documented parameters together with their behaviour."""
+"""Components: immutable, documented parameters together with their behaviour."""
 
 import ast
 import inspect
@@ -41,12 +41,13 @@ _UNITS = (
 class Parameters(BaseModel):
     """A frozen set of parameters. The docstring under each one is its documentation."""
 
-    __slots__ = ("_known_key",)  # a slot, because copies and comparisons pass over it
+    __slots__ = ("_known_key",)  # Copies and comparisons ignore a slot.
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     @property
     def content_key(self) -> str:
-        """Covers every parameter and the code, so that an oversight costs time and not truth."""
+        """A hash of all parameters and the source. A needless change only causes a
+        recomputation."""
         key: str | None = getattr(self, "_known_key", None)
         if key is None:
             key = digest(type(self).__name__, code_key(type(self).__module__), dict(self))
@@ -54,13 +55,14 @@ class Parameters(BaseModel):
         return key
 
     def settings(self, defaults: bool = False) -> dict[str, Any]:
-        """The parameters as a protocol would give them: those that were set, or all."""
+        """Return the parameters as a protocol would give them: those set, or all with
+        `defaults`."""
         names = type(self).model_fields if defaults else {"kind", *self.model_fields_set}
         return {name: _plain(value, defaults) for name, value in self if name in names}
 
     @classmethod
     def descriptions(cls) -> dict[str, str]:
-        """By parameter. Read on demand, since pydantic would take a fifth of every start for it."""
+        """Return each parameter's docstring. They are read on demand, to keep start-up quick."""
         found: dict[str, str] = {}
         for each in reversed(cls.__mro__):
             found |= _docstrings(each) if issubclass(each, Parameters) else {}
@@ -88,10 +90,11 @@ class Parameters(BaseModel):
 
 
 class Component(Parameters):
-    """Parameters with a `kind`.
+    """The base class of everything that a protocol selects by `kind`.
 
-    A family (`class Stimulus(Component, family="stimulus")`) keeps a register of its kinds, which
-    a subclass joins by giving `kind` a default. Validating a mapping as the family gives the kind.
+    A family (`class Stimulus(Component, family="stimulus")`) keeps a registry of its kinds, which a
+    subclass joins by giving `kind` a default. Validating a mapping as the family returns an
+    instance of the class that its `kind` names.
     """
 
     families: ClassVar[dict[str, type["Component"]]] = {}
@@ -112,7 +115,7 @@ class Component(Parameters):
 
     @classmethod
     def register(cls) -> None:
-        """Join the family's register, if this class names a kind of its own."""
+        """Add this class to its family's registry, if it names a kind of its own."""
         kind = cls.model_fields["kind"].default
         if "kind" in inspect.get_annotations(cls) and isinstance(kind, str):
             holder = cls.kinds.get(kind, cls)

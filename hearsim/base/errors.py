@@ -1,4 +1,4 @@
-"""The errors that a user can put right."""
+"""The errors that are reported to the user as a message, without a traceback."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,8 +9,10 @@ KeyPath = tuple[str | int, ...]
 
 
 class HearsimError(Exception):
+    """The base class of the errors that hearsim raises on purpose."""
+
     results: Any = None
-    """What a run stored all the same, if only some of its cells or analyses failed."""
+    """The results that a run still stored, if only some of its cells or analyses failed."""
 
 
 class InputError(HearsimError, ValueError):
@@ -22,7 +24,10 @@ class RunFailed(HearsimError, RuntimeError):
 
 
 class ParameterError(InputError):
-    """Bad input in one parameter of a component, which the protocol traces to its line."""
+    """Bad input in one parameter of a component, which a protocol reports with its line.
+
+    `path` is the parameter's name, or a tuple of names and indices. `reason` says what is wrong.
+    """
 
     def __init__(self, path: KeyPath | str, reason: str) -> None:
         super().__init__(path, reason)
@@ -53,7 +58,7 @@ class Mistakes(InputError):
 
 @contextmanager
 def inside(*path: str | int) -> Iterator[None]:
-    """Report a nested component's errors at its place in the parent."""
+    """Prefix the path of any ParameterError with the place of a nested component in its parent."""
     try:
         yield
     except ParameterError as error:

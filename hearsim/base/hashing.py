@@ -25,7 +25,7 @@ def _canonical(value: Any) -> Any:
         return int(value) if value.is_integer() else value
     if isinstance(value, list | tuple):
         return [_canonical(item) for item in value]
-    if key := getattr(value, "content_key", None):  # before the abstract classes, which are slow
+    if key := getattr(value, "content_key", None):  # tested first, as abstract classes are slow
         return {"key": key}
     if isinstance(value, Integral):
         return int(value)

@@ -29,7 +29,7 @@ def kernel(function: _Function) -> _Function:
 
 
 def inlined(function: _Function) -> _Function:
-    """A part of a kernel, which Python cannot call."""
+    """Compile a function that is inlined into kernels. It cannot be called from Python."""
     compile_ = numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)
     return cast(_Function, compile_(function))
 
@@ -46,7 +46,9 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         return digest(str(signature), codegen.magic_tuple(), numba.__version__, sys.version)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # A full or read-only disk costs time, not the result.
+        with suppress(
+            OSError
+        ):  # If the disk is full or read-only, the kernel is compiled again next time.
             super().save_overload(signature, compiled)
 
 

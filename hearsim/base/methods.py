@@ -75,12 +75,13 @@ class MethodsContext:
     """The entries of the works that have been cited."""
 
     def cite(self, *works: Citation) -> str:
-        """As in "(Levitt, 1971; Kaernbach, 1991)". The works join the list of references."""
+        """Return a citation such as "(Levitt, 1971; Kaernbach, 1991)", and record the
+        references."""
         self.references.update(work.entry for work in works)
         return "(" + "; ".join(f"{work.names}, {work.year}" for work in works) + ")"
 
     def cite_by_name(self, work: Citation) -> str:
-        """As in "Levitt (1971)"."""
+        """Return a citation such as "Levitt (1971)", and record the reference."""
         self.references.add(work.entry)
         return f"{work.names} ({work.year})"
 
@@ -90,7 +91,8 @@ class MethodsContext:
         return quantity(self.procedure.variable or "")[1]
 
     def describe(self, component: Parameters) -> str:
-        """The component's whole description. One that holds another calls this for it."""
+        """Return a component's whole description. A component calls this for those that it
+        holds."""
         # An inherited text is not used, since the subclass may do something else.
         if own := vars(type(component)).get("methods_text"):
             text = str(own(component, self)).strip().removesuffix(".")
@@ -125,13 +127,13 @@ def sentences(*texts: str) -> str:
 
 
 def listed(items: Iterable[str], joint: str = "and") -> str:
-    """As in "a, b and c". Empty items are left out."""
+    """Join items as in "a, b and c". Empty items are left out."""
     *others, last = list(filter(None, items)) or [""]
     return f"{', '.join(others)} {joint} {last}" if others else last
 
 
 def counted(count: float, noun: str) -> str:
-    """As in "1 trial" and "2 trials"."""
+    """Format a count with its noun, as in "1 trial" and "2 trials"."""
     return f"{number(count)} {noun}{'s' * (count != 1)}"
 
 
@@ -141,12 +143,12 @@ def letter(index: int) -> str:
 
 
 def quoted(name: object) -> str:
-    """For a name that the user chose."""
+    """Put a name that the user chose in quotation marks."""
     return f"“{name}”"
 
 
 def number(value: float) -> str:
-    """To six significant digits, with commas from 10,000 on."""
+    """Format a number to six significant digits, with commas from 10,000 on."""
     if math.isinf(value):
         return "-∞" if value < 0 else "∞"
     if abs(value) >= 1e6:
@@ -155,12 +157,12 @@ def number(value: float) -> str:
 
 
 def amount(value: float, unit: str) -> str:
-    """As in "60 dB SPL"."""
+    """Format a number with its unit, as in "60 dB SPL"."""
     return f"{number(value)} {unit}".strip()
 
 
 def amounts(values: Sequence[float], unit: str = "") -> str:
-    """As in "1, 2 and 4 ms". A long list is given by its ends."""
+    """Format numbers with their unit, as in "1, 2 and 4 ms". A long list is given by its ends."""
     if len(values) <= MOST_LISTED:
         return f"{listed(map(number, values))} {unit}".strip()
     ordered = sorted(values)
@@ -170,12 +172,12 @@ def amounts(values: Sequence[float], unit: str = "") -> str:
 
 
 def percent(fraction: float) -> str:
-    """0.5 gives "50 %"."""
+    """Format a fraction as a percentage: 0.5 gives "50 %"."""
     return amount(100 * fraction, "%")
 
 
 def by_frequency(curve: float | Mapping[float, float], unit: str) -> str:
-    """As in "10 dB at 250 Hz and 20 dB at 1000 Hz"; or one value for all frequencies."""
+    """Format a curve as in "10 dB at 250 Hz and 20 dB at 1000 Hz", or a single value."""
     if not isinstance(curve, Mapping):
         return amount(curve, unit)
     return listed(f"{amount(value, unit)} at {amount(hz, 'Hz')}" for hz, value in curve.items())
@@ -211,6 +213,6 @@ def setting_text(value: Any) -> str:
 
 
 def settings_text(settings: Mapping[Any, Any], skipped: Sequence[str] = ("kind",)) -> str:
-    """As in "taps = 3, window = “hann”". Settings without a value are left out."""
+    """Format settings as in "taps = 3, window = “hann”". Those without a value are left out."""
     given = {k: v for k, v in settings.items() if k not in skipped and v not in (None, [], {})}
     return ", ".join(f"{name} = {setting_text(value)}" for name, value in given.items())

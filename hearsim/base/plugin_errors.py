@@ -11,7 +11,7 @@ class PluginFailed(RunFailed):
 
 
 def plugin_failure(error: Exception) -> PluginFailed | None:
-    """None unless the exception passed through a module that defines a plugin's component."""
+    """Return a PluginFailed if the exception passed through a plugin's module, or else None."""
     if isinstance(error, HearsimError):
         return error if isinstance(error, PluginFailed) else None
     homes = {

@@ -1,4 +1,4 @@
-"""Where a test begins to pass."""
+"""Searching for the lowest value at which a test passes."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,7 @@ import numpy as np
 def lowest_passing(
     passes: Callable[[float], bool], lowest: float, highest: float, stride: float, bisections: int
 ) -> float | None:
-    """Strides upwards and then bisects the last stride, since a test may fail again far above."""
+    """Step upwards and then bisect the last step, since a test may fail again far above."""
     steps = np.arange(lowest, highest + stride / 10, stride).tolist()
     high: float | None = next(filter(passes, steps), None)
     if high is None:

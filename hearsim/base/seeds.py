@@ -8,7 +8,7 @@ import numpy as np
 
 
 class Seed(NamedTuple):
-    """The name of a random stream.
+    """The name of a random stream. `generator()` gives a NumPy generator for it.
 
     `purpose` says what the stream is for (this protocol, this subject, the carrier's noise) and
     `occasion` when it is drawn (this trial, this interval). Frozen noise drops the occasion.

@@ -28,7 +28,8 @@ class Simulated(InformedObserver):
     threshold: Number
     """The value of the variable at which F is one half: 75 % correct with two intervals."""
     spread: Positive = 1.0
-    """F = 1 / (1 + exp(-(x - threshold) / spread)), with natural logarithms on a log axis."""
+    """The width of the psychometric function F = 1 / (1 + exp(-(x - threshold) / spread)). On a log
+    axis, x and the threshold enter as their natural logarithms."""
     axis: Literal["linear", "log"] = "linear"
     """Whether x is the variable or its logarithm. Values of 0 or less lie at a log axis's end."""
     direction: Literal["rising", "falling"] = "rising"

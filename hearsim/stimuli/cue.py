@@ -45,12 +45,12 @@ class Band(NamedTuple):
 
     @classmethod
     def between(cls, low_hz: float, high_hz: float, duration_ms: float = math.inf) -> "Band":
-        """A brief sound is wider than its edges, by the spectrum of its envelope."""
+        """Return the band between two edges, widened by the spectral splatter of a brief sound."""
         return cls((low_hz + high_hz) / 2, math.hypot((high_hz - low_hz) / 2, 443 / duration_ms))
 
 
 def bands_of(stimulus: Stimulus, rate_hz: float) -> list[Band]:
-    """Where the stimulus has sound, leaving out parts that are `off`."""
+    """Return the bands in which the stimulus has sound, leaving out parts that are `off`."""
     if stimulus.gain_db == OFF:
         return []
     if children := [part.stimulus for part in stimulus.children()]:
@@ -62,7 +62,7 @@ def bands_of(stimulus: Stimulus, rate_hz: float) -> list[Band]:
 
 
 def source_bands(source: Stimulus, rate_hz: float) -> list[Band]:
-    """Where a stimulus without parts has sound, whatever its level."""
+    """Return the bands in which a stimulus without parts has sound, whatever its level."""
     duration_ms = source.body_ms - (source.ramp_ms if isinstance(source, Source) else 0)
     if type(source) is Tone:
         edges_hz = [(source.played_hz, source.played_hz)]
@@ -80,7 +80,7 @@ def source_bands(source: Stimulus, rate_hz: float) -> list[Band]:
 
 
 def cue_of(target: Stimulus, reference: Stimulus, rate_hz: float) -> list[Band]:
-    """Where the two differ. A listener can tell them apart in any one of the bands."""
+    """Return the bands in which two stimuli differ. Any one of them can tell the two apart."""
     if target is reference:
         return []
     ours, theirs = ({p.path: p.stimulus for p in each.children()} for each in (target, reference))
@@ -123,7 +123,7 @@ def _in_only_one(*noises: Sequence[tuple[float, float]]) -> list[Band]:
 
 
 def _wrapper_cue(wrapper: Stimulus, changed: set[str], rate_hz: float) -> list[Band]:
-    """Where a change to these parameters of a stimulus with parts is heard."""
+    """Return the bands in which a change to these parameters of a stimulus with parts is heard."""
     if "gain_db" in changed:
         return bands_of(wrapper, rate_hz)
     if isinstance(wrapper, InNoise):
@@ -158,7 +158,7 @@ def _roved(stimulus: Stimulus, bands: list[Band]) -> list[Band]:
 
 
 def _sound_key(source: Stimulus, rate_hz: float) -> tuple[object, ...]:
-    """The same for a sound at any level."""
+    """A key that is equal for the same sound at any level."""
     if isinstance(source, Recording):
         return source.path, source.channel, source.start_ms, source.duration_ms, rate_hz
     levels = dict.fromkeys(source.level_keys, 0.0) if isinstance(source, Source) else {}
@@ -175,7 +175,7 @@ def _rendered_bands(source: Stimulus, rate_hz: float) -> list[Band]:
         samples = source.waveform(stage) if isinstance(source, Source) else source.body(stage)
         length = 1 << len(samples).bit_length()
         below = np.cumsum(np.abs(np.fft.rfft(samples - samples.mean(), length)) ** 2)
-    except Exception:  # Its trials will meet the same error, and they can name their cell.
+    except Exception:  # The trials will raise the same error, and can name their cell.
         return []
     if not below[-1] > 0:
         return []

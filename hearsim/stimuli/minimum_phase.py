@@ -1,4 +1,4 @@
-"""Of all causal filters with given gains, the one with the least delay."""
+"""Minimum-phase filters, which have the least delay of all causal filters with their gains."""
 
 import numpy as np
 
@@ -6,9 +6,10 @@ from hearsim.base.units import FloatArray
 
 
 def impulse_response(log_gains: FloatArray, taps: int) -> FloatArray:
-    """From the natural logarithms of the gains, evenly spaced from 0 Hz to half the rate.
+    """Return the filter's taps from its log gains, evenly spaced from 0 Hz to half the rate.
 
-    Folding the cepstrum gives the minimum phase. The second half of the taps fades out.
+    The logarithms are natural. Folding the cepstrum gives the minimum phase. The second half of the
+    taps fades out.
     """
     cepstrum = np.fft.irfft(log_gains)
     half = len(cepstrum) // 2

@@ -1,4 +1,4 @@
-"""Shaping in time and in frequency."""
+"""Ramps, filters and sums of sinusoids, from which stimuli are built."""
 
 import math
 from typing import Literal
@@ -23,7 +23,7 @@ def rise(time_ms: FloatArray, ramp_ms: float) -> FloatArray:
 
 
 def sample_centres_ms(count: int, rate_hz: float) -> FloatArray:
-    """Sample n stands for the time from n to n + 1, which makes a rise the mirror of a fall."""
+    """The time at the centre of each sample, so that a rising ramp mirrors a falling one."""
     return (np.arange(count) + 0.5) * (1000 / rate_hz)
 
 
@@ -44,7 +44,7 @@ def ramped(
 
 
 def fitted(samples: FloatArray, count: int) -> FloatArray:
-    """Cut or padded to `count` samples, where resampling has rounded the length another way."""
+    """Cut or pad to `count` samples, in case resampling rounded the length another way."""
     return samples[:count] if len(samples) >= count else np.pad(samples, (0, count - len(samples)))
 
 
@@ -58,7 +58,7 @@ def fast_length(count: int) -> int:
 
 
 def band_passed(samples: FloatArray, rate_hz: float, low_hz: float, high_hz: float) -> FloatArray:
-    """Without the components outside a band, whose edges are included."""
+    """Remove the components outside a band, whose edges are included."""
     length = fast_length(len(samples))
     spectrum = np.fft.rfft(samples, length)
     spectrum[: math.ceil(low_hz * length / rate_hz)] = 0
@@ -87,7 +87,7 @@ def sine(frequency_hz: float, phase_deg: float, count: int, rate_hz: float) -> F
 
 
 def check_below_nyquist(key: str, frequency_hz: float, rate_hz: float) -> None:
-    """For a sinusoid, which has no set level at the Nyquist frequency itself."""
+    """Refuse a sinusoid at or above the Nyquist frequency, where its level is not defined."""
     if frequency_hz >= rate_hz / 2:
         raise ParameterError(
             key,

@@ -64,7 +64,11 @@ class Sound:
         full_scale_db_spl: float | None = None,
         channel: Channel | None = None,
     ) -> "Sound":
-        """A recording, either scaled to an RMS level or calibrated by the level of an RMS of 1."""
+        """Read an audio file, and scale it to the RMS level `level_db_spl`.
+
+        For a calibrated file, give `full_scale_db_spl` instead: the level of samples with an RMS of
+        1. `channel` selects one channel of a file that has several.
+        """
         samples, rate_hz = read_audio(InputFile.at(path), channel)
         return cls(calibrate(samples, level_db_spl, full_scale_db_spl, str(path)), rate_hz)
 
@@ -79,6 +83,7 @@ class Sound:
         return 20 * math.log10(pressure_pa / REFERENCE_PA) if pressure_pa else OFF
 
     def resampled(self, rate_hz: float) -> "Sound":
+        """Return the sound at another sample rate."""
         if rate_hz == self.rate_hz:
             return self
         return Sound(resample(self.pascals, self.rate_hz, rate_hz), rate_hz)

@@ -40,36 +40,45 @@ def absolute_level(level_db_spl: float) -> dict[str, Any]:
 
 
 class Source(Stimulus):
-    """A stimulus with a level and with ramps."""
+    """The base class of stimuli that make a sound of their own, with a level and ramps.
+
+    A subclass defines `body_ms` and `waveform`.
+    """
 
     level_keys: ClassVar[tuple[str, ...]] = ("level_db_spl", "level_db_sl")
-    """The ways to give the level, of which exactly one is used."""
+    """The names of the parameters that can give the level. Exactly one of them must be set."""
 
     level_db_spl: SoundLevel | None = None
     """The RMS level before ramps, gaps and padding, or `off`."""
     level_db_sl: Decibels | None = None
     """The level above the threshold that `sl_re` names, or `off`."""
     sl_re: SensationReference | None = None
-    """What 0 dB SL is. `stimulus`: this listener's and observer's threshold for this sound in
-    quiet. `audiogram`: the model's own threshold for tones at this sound's frequencies. `pta`: its
-    average from 125 to 8000 Hz. Or a file of thresholds by frequency, or a level, in dB SPL."""
+    """The threshold that counts as 0 dB SL. `stimulus` is this listener's and observer's threshold
+    for this sound in quiet. `audiogram` is the model's own threshold for tones at this sound's
+    frequencies, and `pta` its average from 125 to 8000 Hz. It can also be a file of thresholds by
+    frequency, or a level, in dB SPL."""
     ramp_ms: NonNegative = 0.0
     """The length of the ramp at each end, within the duration."""
     ramp_shape: RampShape = "raised_cosine"
-    """`raised_cosine`, `linear`, or `gaussian`, which is three standard deviations long."""
+    """The shape of the ramps: `raised_cosine`, `linear`, or `gaussian`, which is three standard
+    deviations long."""
 
     @abstractmethod
     def waveform(self, stage: Stage) -> FloatArray:
-        """The sound without ramps, scaled so that 1 stands for `unit_db_spl`: mostly, its RMS."""
+        """Return the samples without ramps, normally scaled to an RMS of 1.
+
+        The array lasts `body_ms` at `stage.rate_hz`, and a value of 1 is played at `unit_db_spl`.
+        All randomness must come from `stage.seed`.
+        """
 
     @property
     def band_hz(self) -> tuple[float, float]:
-        """The frequencies that the sound covers, as far as an audiogram is concerned."""
+        """The lowest and highest frequency of the sound, at which an audiogram is read for it."""
         return 125.0, 8000.0
 
     @property
     def bands_hz(self) -> tuple[tuple[float, float], ...]:
-        """`band_hz` without any notch."""
+        """The parts of `band_hz` that hold sound, which are two if it has a notch."""
         return (self.band_hz,)
 
     @property
@@ -77,10 +86,14 @@ class Source(Stimulus):
         return self.level_db_sl is not None and not isinstance(self.sl_re, float)
 
     def unshifted(self) -> Self:
-        """The sound whose threshold counts. If a shift changed it, the level would be a cue."""
+        """Return the sound without its frequency shift, for finding the threshold of 0 dB SL.
+
+        If a shift changed that threshold, the level would be a cue.
+        """
         return self.changed((), shift_percent=0) if hasattr(self, "shift_percent") else self
 
     def unit_db_spl(self, rate_hz: float) -> float:
+        """Return the level in dB SPL at which a `waveform` with an RMS of 1 is played."""
         if self.level_db_sl is not None and isinstance(self.sl_re, float):
             return self.sl_re + self.level_db_sl
         if self.level_db_spl is None:
@@ -122,7 +135,7 @@ class Source(Stimulus):
             )
 
     def methods_level(self) -> str:
-        """The level and what it refers to, as it follows "Its level was"."""
+        """Return the phrase that follows "Its level was" in a report's Methods."""
         if self.level_db_sl is None:
             return amount(self.level_db_spl or 0.0, "dB SPL")
         if isinstance(self.sl_re, InputFile):

@@ -1,4 +1,4 @@
-"""What every stimulus offers: timing, nesting, checks and rendering."""
+"""The base class of stimuli, with their timing, nesting, checks and rendering."""
 
 import math
 from abc import abstractmethod
@@ -19,18 +19,20 @@ MAX_DURATION_MS = 600_000
 
 
 class Stage(NamedTuple):
-    """Where in an interval, and from which random stream, a stimulus is being rendered."""
+    """The context in which a stimulus is rendered: the sample rate, seed and start time."""
 
     rate_hz: float
+    """The sample rate."""
     seed: Seed
+    """The source of all randomness in this token, as in `stage.seed.generator()`."""
     start_ms: float
-    """From the start of the interval."""
+    """The time at which the stimulus starts, counted from the start of the interval."""
     notes: dict[str, float]
-    """Takes values that were drawn at random, to be stored with the trial."""
+    """A dictionary for values that were drawn at random, which are stored with the trial."""
 
 
 class Part(NamedTuple):
-    """A stimulus inside another."""
+    """A stimulus inside another, with the parameter path that leads to it and its start time."""
 
     path: KeyPath
     stimulus: "Stimulus"
@@ -38,20 +40,25 @@ class Part(NamedTuple):
 
 
 class Stimulus(Component, family="stimulus"):
-    """A recipe for one interval's sound."""
+    """The base class of stimuli, which describe how to make the sound of one interval.
 
-    # What every token would work out again. Slots, because copies and comparisons pass over them.
+    A subclass defines `body_ms` and `body`. A sound that has a level subclasses `Source` instead.
+    One rendering of a stimulus is called a token.
+    """
+
+    # These cache work that every token needs. They are slots, which copies and comparisons ignore.
     __slots__ = ("_checked_rate_hz", "_known_children", "_known_parts")
 
     ends_with_children: ClassVar[bool] = False
-    """Whether it is silent once the stimuli inside it are, which a room, for one, is not."""
+    """Whether the stimulus is silent once those inside it are. Reverberation, for example, is
+    not."""
 
     gain_db: Decibels = 0.0
     """A gain on the whole stimulus, on top of any level inside it."""
     onset_ms: NonNegative = 0.0
-    """A delay, as for a part of a `mix`."""
+    """A delay before the stimulus starts, for example within a `mix`."""
     pad_ms: tuple[NonNegative, NonNegative] = (0.0, 0.0)
-    """Silence before and after."""
+    """The silence before and after the stimulus."""
 
     @property
     @abstractmethod
@@ -60,17 +67,20 @@ class Stimulus(Component, family="stimulus"):
 
     @abstractmethod
     def body(self, stage: Stage) -> FloatArray:
-        """The pressure in pascals, without gain, onset and padding."""
+        """Return the sound pressure in pascals, without gain, onset and padding.
+
+        The array lasts `body_ms` at `stage.rate_hz`. All randomness must come from `stage.seed`.
+        """
 
     def check_body(self, rate_hz: float, start_ms: float) -> None:
-        """Raise a ParameterError for what cannot be rendered at this rate and place."""
+        """Raise a ParameterError if `body` cannot be rendered at this rate and start time."""
 
     def note_names(self) -> list[str]:
-        """The names under which `body` writes to the stage's notes."""
+        """Return the names under which `body` writes to `stage.notes`."""
         return []
 
     def own_db_spl(self, rate_hz: float) -> float:
-        """The level of what `body` itself adds to the sound of the children."""
+        """Return the level of the sound that `body` makes itself, apart from its children."""
         return OFF
 
     @property
@@ -79,7 +89,7 @@ class Stimulus(Component, family="stimulus"):
         return any(part.stimulus.awaits_threshold for part in self.children())
 
     def child_gain_db(self, name: str | int, rate_hz: float) -> float:
-        """What `body` adds to the level of the child under this parameter."""
+        """Return the gain that `body` applies to the child in the parameter `name`."""
         return 0.0
 
     def children(self) -> Iterator[Part]:
@@ -100,10 +110,12 @@ class Stimulus(Component, family="stimulus"):
 
     @property
     def lead_ms(self) -> float:
+        """The silence before the body: the onset delay plus the padding."""
         return self.onset_ms + self.pad_ms[0]
 
     @property
     def total_ms(self) -> float:
+        """The duration with the onset delay and padding."""
         return self.lead_ms + self.body_ms + self.pad_ms[1]
 
     @property
@@ -132,7 +144,7 @@ class Stimulus(Component, family="stimulus"):
         seed: Seed | int = 1,
         notes: dict[str, float] | None = None,
     ) -> Sound:
-        """One token. Values that are drawn at random go into `notes`."""
+        """Render one token as a `Sound`. Values that are drawn at random are added to `notes`."""
         if getattr(self, "_checked_rate_hz", None) != rate_hz:
             self.check(rate_hz)
             object.__setattr__(self, "_checked_rate_hz", rate_hz)
@@ -140,6 +152,7 @@ class Stimulus(Component, family="stimulus"):
         return Sound(self.samples(stage), rate_hz)
 
     def samples(self, stage: Stage) -> FloatArray:
+        """Return the sound pressure in pascals, with gain, onset and padding."""
         body = self.body(stage._replace(start_ms=stage.start_ms + self.lead_ms))
         # Rounded once, so that stimuli that last equally long have equally many samples.
         padded = np.zeros(max(samples_in(self.total_ms, stage.rate_hz), len(body)))
@@ -148,7 +161,7 @@ class Stimulus(Component, family="stimulus"):
         return padded
 
     def child_samples(self, stage: Stage) -> Iterator[FloatArray]:
-        """Each child's samples, from a random stream of its own."""
+        """Yield the samples of each child, rendered from a random stream of its own."""
         for path, child, start_ms in self.children():
             yield child.samples(
                 stage._replace(seed=stage.seed.child(*path), start_ms=stage.start_ms + start_ms)
@@ -159,7 +172,7 @@ class Stimulus(Component, family="stimulus"):
         if path or start_ms:
             return self._walk(path, start_ms)
         known: tuple[Part, ...] | None = getattr(self, "_known_parts", None)
-        if known is None:  # without itself, which would make a cycle for the collector
+        if known is None:  # The cache omits the stimulus itself, to avoid a reference cycle.
             object.__setattr__(self, "_known_parts", known := tuple(self._walk((), 0.0))[:-1])
         return iter((*known, Part((), self, 0.0)))
 
@@ -170,7 +183,7 @@ class Stimulus(Component, family="stimulus"):
         yield Part(path, self, start_ms)
 
     def check(self, rate_hz: float, from_ms: float = 0.0) -> None:
-        """Raise a ParameterError unless the stimulus can be rendered at this rate and place."""
+        """Raise a ParameterError if the stimulus cannot be rendered at this rate and start time."""
         for path, part, start_ms in self.walk((), from_ms):
             with inside(*path):
                 _check_nyquist(part, rate_hz)
@@ -192,7 +205,8 @@ class Stimulus(Component, family="stimulus"):
                 )
 
     def played_db_spl(self, path: KeyPath, rate_hz: float) -> float:
-        """The level of the source at `path`, with the gains of all that it lies in."""
+        """Return the level of the source at `path`, including the gains of the stimuli around
+        it."""
         level_db_spl = 0.0
         for at, outer, _ in self.walk():
             if at == path:
@@ -237,7 +251,7 @@ class Stimulus(Component, family="stimulus"):
 
 
 def equally_long(first: Stimulus, second: Stimulus, rate_hz: float) -> tuple[Stimulus, Stimulus]:
-    """Both with silence up to the end of the longer.
+    """Return both stimuli, padded with silence to the duration of the longer.
 
     A response ends with its interval. If one interval were longer, its spontaneous spikes would
     give it away, even if no sound could be heard.

@@ -127,7 +127,7 @@ def _own_summary(name: str) -> Summary:
 
 
 def _own_modules(dotted: str, passed_on: dict[str, str]) -> Iterator[str]:
-    """The modules behind one of hearsim's dotted names. Of a package, only those that it needs."""
+    """The modules behind one of hearsim's dotted names; for a package, only those that it needs."""
     module, *rest = dotted.split(".")
     while rest and _own_file(f"{module}.{rest[0]}"):
         module += "." + rest.pop(0)

@@ -180,7 +180,7 @@ def store(array: Any, vector: Any, row: int = 0) -> None:
 
 
 def spare() -> Any:
-    """Room for SPARE_ROWS vectors. Nothing can alias it, so they stay in registers."""
+    """Scratch space for SPARE_ROWS vectors. Nothing can alias it, so they stay in registers."""
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""A table's cells, and the numbers and IDs in them. Every cell is text until asked for."""
+"""A table's cells, and the numbers and IDs in them. Cells stay text until they are parsed."""
 
 from __future__ import annotations
 
@@ -47,7 +47,8 @@ def normalised(text: str) -> str:
 
 
 def label_key(text: str) -> str:
-    """The same for labels that differ only in Unicode form, spacing, case or a final dot."""
+    """A key that is equal for labels that differ only in Unicode form, spacing, case or a final
+    dot."""
     return " ".join(unicodedata.normalize("NFKC", normalised(text)).casefold().split()).rstrip(".")
 
 
@@ -108,7 +109,7 @@ class Table:
         return self.with_cells(self.cells[np.fromiter(rows, bool)])
 
     def with_cells(self, cells: pd.DataFrame) -> Table:
-        """Other cells, whose numbers are still read as this table writes its own."""
+        """Return a table of other cells, whose numbers are read in this table's number format."""
         part = replace(self, cells=cells)
         vars(part)["_decimal_marks"] = self._decimal_marks
         return part
@@ -117,7 +118,7 @@ class Table:
         return list(self.cells[self.column(name)].tolist())
 
     def parsed(self, name: str, parse: Callable[[str], Value]) -> list[Value]:
-        """A column through `parse`, whose ValueError is reported at the first cell to cause it."""
+        """Apply `parse` to a column, and report a ValueError at the first cell that causes it."""
         column, texts = self.column(name), self.texts(name)
         known: dict[str, Value] = {}
         for text in dict.fromkeys(texts):
@@ -128,11 +129,11 @@ class Table:
         return [known[text] for text in texts]
 
     def numbers(self, name: str) -> FloatArray:
-        """NaN where a cell is empty or says so; anything else that is no number is an error."""
+        """Read a column as numbers, with NaN for missing values. Any other text is an error."""
         return np.array(self.parsed(name, self.number), dtype=float)
 
     def typed(self, name: str) -> list[float | None] | list[str | None]:
-        """Numbers if the column holds nothing else, or else text. 007 is text."""
+        """Read a column as numbers if it holds nothing else, or else as text. 007 is text."""
         texts = self.texts(name)
         given = {text for text in set(texts) if not is_missing(text)}
         if given and all(is_number(text) and not re.match(r"0\d", text) for text in given):
@@ -153,7 +154,7 @@ class Table:
         return float(plain.replace(",", "."))
 
     def refuse_two_spellings(self, name: str) -> None:
-        """`s` and `S` may be one label or, as phonemes, two."""
+        """Refuse labels such as `s` and `S`, which could be one label or two phonemes."""
         spellings: dict[str, str] = {}
 
         def check(text: str) -> None:
@@ -166,7 +167,7 @@ class Table:
         self.parsed(name, check)
 
     def refuse_summary_row(self) -> None:
-        """A row of totals or means at the foot would pass for one more person."""
+        """Refuse a last row of totals or means, which would be read as one more person."""
         last = self.cells.iloc[-1]
         for place, text in enumerate(last):
             if _SUMMARY.fullmatch(text):

@@ -28,7 +28,7 @@ _SAMPLE_ROWS = 200
 
 
 def headed(*names: str) -> IsHeading:
-    """For `read_table`: the header is the row that has one of these names."""
+    """Return a test for `read_table` that recognises the header by any of these names."""
     wanted = set(map(folded, names))
     return lambda text: folded(text) in wanted
 
@@ -49,7 +49,8 @@ def read_text(file: InputFile) -> str:
 def read_table(
     file: InputFile, is_heading: IsHeading | None = None, sheet: str | None = None
 ) -> Table:
-    """`is_heading` knows a cell of the header, which tells it from a title and picks the sheet."""
+    """Read the table in a file. `is_heading` recognises a header cell, and so selects the header
+    row and the sheet."""
     source = str(file.path)
     if file.path.suffix.lower() in _WORKBOOKS:
         return _read_workbook(file, is_heading, sheet)
@@ -81,7 +82,8 @@ def parse_table(text: str, source: str, is_heading: IsHeading | None = None) -> 
 
 
 def _fit(lines: list[str], separator: str) -> tuple[bool, int]:
-    """The right separator splits the rows, and sets most numbers free."""
+    """Rate a separator: the right one splits the rows, and leaves most numbers in cells of their
+    own."""
     rows = [next(csv.reader([line[:10_000]], delimiter=separator)) for line in lines if line]
     numbers = sum(is_number(cell.strip()) for row in rows if len(row) > 1 for cell in row)
     return sum(len(row) > 1 for row in rows) >= max(2, len(rows) / 4), numbers
@@ -113,7 +115,7 @@ def _read_workbook(file: InputFile, is_heading: IsHeading | None, sheet: str | N
 
 
 def _tidied(grid: pd.DataFrame) -> pd.DataFrame:
-    """With normalised cells and without empty rows, numbered as a spreadsheet would show them."""
+    """Normalise the cells, drop empty rows, and number the rest as a spreadsheet would."""
     import pandas as pd
 
     cells = np.frompyfunc(normalised, 1, 1)(grid.to_numpy(dtype=object))

@@ -23,8 +23,9 @@ class Logistic(Classifier):
 
     kind: Literal["logistic"] = "logistic"
     penalty: Annotated[Number, Field(ge=1e-6, le=1e9)] | None = None
-    """This times half the squared weights is added to the summed log loss; scikit-learn's 1/C. If
-    not given, the number of values in an input, which is a C of 1 for inputs of length 1."""
+    """The strength of the ridge penalty, which is scikit-learn's 1/C: this times half the squared
+    weights is added to the summed log loss. By default it is the number of values in an input,
+    which equals a C of 1 for inputs of length 1."""
 
     @property
     def draws_at_random(self) -> bool:

@@ -31,11 +31,13 @@ class Svm(Classifier):
 
     kind: Literal["svm"] = "svm"
     kernel: Literal["linear", "quadratic", "cubic"] = "linear"
-    """x·z, (1 + x·z)² or (1 + x·z)³, of standardised inputs divided by `kernel_scale`."""
+    """The kernel: x·z, (1 + x·z)² or (1 + x·z)³, of standardised inputs divided by
+    `kernel_scale`."""
     box_constraint: Annotated[Number, Field(ge=1e-6, le=1e6)] = 1.0
     """The price C of an input inside the margin. Larger values fit the training set closer."""
     kernel_scale: Annotated[Number, Field(ge=1e-3, le=1e6)] | None = None
-    """If not given, the root of the number of values, which gives inputs an RMS length of 1."""
+    """The divisor of the inputs. By default it is the square root of the number of values, which
+    gives inputs an RMS length of 1."""
 
     @property
     def draws_at_random(self) -> bool:

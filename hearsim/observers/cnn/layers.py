@@ -90,7 +90,8 @@ class Pooling(_Sliding):
 
     kind: Literal["pool"] = "pool"
     take: Literal["mean", "max"] = "mean"
-    """Padding counts as zero in the mean, and does not count in the maximum."""
+    """Whether to take the `mean`, in which padding counts as zero, or the `max`, which ignores
+    it."""
 
     def module(self, shape: Shape) -> "nn.Module":
         from hearsim.observers.cnn.modules import PoolingModule

@@ -60,7 +60,7 @@ class CnnSettings(TrainedObserver, WindowedObserver):
     betas: tuple[_BelowOne, _BelowOne] = (0.9, 0.999)
     """The decay of Adam's running means of the gradient and of its square."""
     epsilon: Positive = 1e-8
-    """Added to the denominator of Adam's step."""
+    """The constant that is added to the denominator of Adam's step."""
     validation: _BelowOne = 0.1
     """The share of the examples that is set aside, in whole recordings, talkers or tokens."""
     patience: Count | None = None
@@ -69,7 +69,8 @@ class CnnSettings(TrainedObserver, WindowedObserver):
     keep_epochs: tuple[_Epochs, ...] = ()
     """Epochs after which the weights are kept for `test_epoch`; 0 and fractions are allowed."""
     test_epoch: _Epochs | None = None
-    """Test the weights of this one of `keep_epochs`, not the final ones. A sweep trains once."""
+    """The epoch, one of `keep_epochs`, whose weights are tested in place of the final ones. A sweep
+    over it trains only once."""
     adapt: Literal["all", "last"] = "all"
     """The layers that learn, when training starts from another observer or from `weights`."""
     weights: FilePath | None = None

@@ -26,7 +26,8 @@ class Softmax(CorrelatingObserver):
 
     kind: Literal["softmax"] = "softmax"
     temperature: Positive = 0.02
-    """Divides the correlations. Near 0 the largest takes all; far above 1 all are alike."""
+    """The divisor of the correlations before the softmax. Near 0 the largest correlation gets all
+    the probability; far above 1 all intervals are about equally likely."""
 
     def evidence(self, responses: Sequence[Neurogram], memory: Memory, seed: Seed) -> list[float]:
         correlations = self.correlations(responses, memory, seed)

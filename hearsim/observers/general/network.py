@@ -75,7 +75,7 @@ def contrast(cued: Cells, uncued: Cells, rows: Rows, widths: Sequence[int]) -> C
     starts, sizes = np.cumsum([0, *widths[:-1]]), np.array(widths, np.float32)
 
     def variance_of(group: Cells, usual: Any) -> Cells:
-        """Drawn towards that of its row of the map, and that towards what is usual."""
+        """The variance, shrunk towards its row's, which is shrunk towards a typical value."""
         scatter, freedom = np.square(group - group.mean(axis=0)).sum(axis=0), len(group) - 1
         along = np.add.reduceat(scatter, starts, axis=1)[:, map_of_column]
         prior = (along + 2 * usual) / (freedom * sizes[map_of_column] + 2)

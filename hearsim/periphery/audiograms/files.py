@@ -96,7 +96,7 @@ class AudiogramFile(AudiogramTable):
     """One audiogram in a CSV, TSV or xlsx file, or in the XML of Equinox Suite."""
 
     row: Label | None = None
-    """Whose audiogram, if the file has several: the value in the column `id`."""
+    """The person whose audiogram is used, if the file has several: a value in the column `id`."""
 
     def read(self) -> Audiogram:
         table, people = self.people()

@@ -47,7 +47,8 @@ class Bruce2018(Nerve):
 
     kind: Literal["bruce2018"] = "bruce2018"
     mapping: Annotated[Literal["2018", "2023"], BeforeValidator(_year_as_text)] = "2018"
-    """From hair cell to synapse: as published in 2018, or through the softplus added in 2023."""
+    """The mapping from hair cell to synapse: as published in 2018, or the softplus added in
+    2023."""
     sampling: Literal["exact", "pooled"] = "exact"
     """`exact` simulates every fibre. `pooled` draws each channel's counts of each fibre type at
     once, with the mean and the correlated noise of those fibres, at a cost that does not grow with
@@ -68,7 +69,7 @@ class Bruce2018(Nerve):
         return super().spike_times(sound, listener, subject, seed)
 
     def sampling_for(self, bin_ms: float) -> Literal["exact", "pooled"]:
-        """The sampling that is used for such bins.
+        """Return the sampling that is really used for bins of this width.
 
         Pools advance in steps of 0.1 ms. They also have no single fibres whose noise `frozen` could
         repeat, and would make two similar sounds too alike.

@@ -295,7 +295,7 @@ def _key(seed: Seed) -> tuple[int, int]:
 
 @contextmanager
 def _own_global_generator() -> Iterator[None]:
-    """Seed NumPy's global generator, which the package uses, and restore it afterwards."""
+    """Replace NumPy's global generator, which the package uses, and restore it afterwards."""
     random: Any = np.random  # Its stubs hide the functions for the bit generator.
     with _GLOBAL_GENERATOR:
         theirs, state = random.get_bit_generator(), random.get_state(legacy=False)

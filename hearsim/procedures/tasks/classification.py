@@ -59,7 +59,8 @@ class Classification(Procedure):
     decide: Literal["recording", "frame"] = "recording"
     """Whether an observer that reads single frames answers for each, or sums its evidence."""
     shuffle_labels: Flag = False
-    """A control that must end at chance: the labels are dealt at random among the recordings."""
+    """Whether the labels are shuffled among the recordings, as a control that must end at
+    chance."""
     passes: Count | None = None
     """How often each test recording is played at each value, in place of a constant track's
     `trials`. If neither is given, each is played once."""

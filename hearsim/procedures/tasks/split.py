@@ -58,9 +58,11 @@ class Split(Parameters):
     """Which recordings are held out. Each subject tests one fold and trains on all the rest."""
 
     by: str
-    """The field whose values stay whole on one side, such as `talker`; or `recording`."""
+    """The field whose values are never divided between training and test, such as `talker`; or
+    `recording`."""
     folds: Annotated[Count, Field(ge=2)] | None = None
-    """Deal those values into this many folds. Further subjects start a new deal."""
+    """The number of folds into which those values are divided at random. Subjects beyond this
+    number get a new division."""
     test: Count | None = None
     """The number of values to hold out, drawn anew for each subject, in place of folds."""
     test_on: FieldValues = ()
@@ -117,7 +119,7 @@ class Split(Parameters):
     def held_out(
         self, groups: Sequence[str], labels: Sequence[str], fold: int, seed: Seed
     ) -> frozenset[str]:
-        """Select the test recordings. If each group has one class, the folds are stratified by
+        """Return the groups that this fold tests. Groups of one class each are stratified by
         class."""
         if self.test_on:
             return frozenset(found_among(self.test_on, groups, "test_on"))

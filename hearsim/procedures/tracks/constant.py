@@ -24,7 +24,7 @@ class Constant(Track):
 
     kind: Literal["constant"] = "constant"
     values: Values = ()
-    """A list or a range; left out if the procedure has no variable."""
+    """The values of the variable, as a list or a range; left out if there is no variable."""
     trials: Count
     """The number of trials at each value."""
 

@@ -1,4 +1,4 @@
-"""What every hearing aid offers."""
+"""The base classes of hearing aids."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -52,17 +52,20 @@ Levels = Annotated[
 
 
 def read_at(curve: float | Mapping[float, float], frequencies_hz: ArrayLike) -> FloatArray:
-    """Interpolated on log frequency. Beyond the points that are given, the edge values hold."""
+    """Read a curve at these frequencies, interpolating on log frequency and holding its edges."""
     points = sorted(curve.items()) if isinstance(curve, Mapping) else [(1000.0, curve)]
     known_hz, values = np.transpose(points)
     return np.asarray(np.interp(np.log(np.maximum(frequencies_hz, 1)), np.log(known_hz), values))
 
 
 class Aid(Component, family="aid"):
-    """Processing between the sound and the ear."""
+    """The base class of hearing aids and other processing before the ear.
+
+    A subclass defines `process`. `as_aid` makes an aid from a function or a PyTorch module.
+    """
 
     cpu_s_per_s: ClassVar[float] = 0.05
-    """The rough price of a second of sound, for sizing tasks and for `hearsim plan`."""
+    """The rough CPU seconds for each second of sound, for scheduling and for `hearsim plan`."""
 
     def __hash__(self) -> int:
         return hash(self.kind)  # parameters may be maps and lists; equality tells aids apart
@@ -73,7 +76,7 @@ class Aid(Component, family="aid"):
         return False
 
     def check(self, audiogram: HearingLevels | None) -> None:
-        """Raise a ParameterError if it cannot work for this wearer."""
+        """Raise a ParameterError if the aid cannot work for a wearer with this audiogram."""
         if self.reads_audiogram and audiogram is None:
             hint = ", or give the aid `fitted_to`" * isinstance(self, Prescribed)
             raise ParameterError(
@@ -82,16 +85,20 @@ class Aid(Component, family="aid"):
 
     @abstractmethod
     def process(self, sound: Sound, audiogram: HearingLevels | None = None) -> Sound:
-        """What reaches the eardrum: as long as `sound`, at its rate, and the same on every call."""
+        """Return the sound that reaches the eardrum, with the duration and rate of `sound`.
+
+        `audiogram` is the wearer's if `reads_audiogram` is true, and otherwise None. The same input
+        must always give the same output.
+        """
 
 
 class Amplifier(Aid):
-    """Causal gain, and then a limiter."""
+    """The base class of aids that apply a causal gain and then a limiter."""
 
     limit_db_spl: Annotated[Number, Field(ge=40, le=_MOST_LIMIT_DB_SPL)] | None = None
-    """The level of the loudest tone that it can give. No peak passes that tone's: the gain drops
-    at once, and recovers with a time constant of 10 ms. By default it is 120, or for a prescribed
-    aid 20 dB more than the greatest loss in dB HL, within 120 to 135."""
+    """The level of the loudest tone that the aid can give. At any peak above that tone's, the gain
+    drops at once, and recovers with a time constant of 10 ms. By default it is 120, or for a
+    prescribed aid 20 dB more than the greatest loss in dB HL, within 120 to 135."""
 
     def output_limit_db_spl(self, audiogram: HearingLevels | None = None) -> float:
         """The limit that is in force for this wearer."""
@@ -101,11 +108,12 @@ class Amplifier(Aid):
     def amplify(
         self, pascals: FloatArray, rate_hz: float, audiogram: HearingLevels | None
     ) -> FloatArray:
-        """A new array of the same length."""
+        """Return the amplified samples in pascals, before the limiter, as a new array of equal
+        length."""
 
     def process(self, sound: Sound, audiogram: HearingLevels | None = None) -> Sound:
         self.check(audiogram)
-        # From the first sound on, so that silence before it stays silent and changes nothing.
+        # Processing starts at the first sound, so that leading silence changes nothing.
         onset = int(np.argmax(sound.pascals != 0))
         pascals = self.amplify(sound.pascals[onset:], sound.rate_hz, audiogram)
         peak_pa = np.sqrt(2) * rms_pa(self.output_limit_db_spl(audiogram))
@@ -125,24 +133,25 @@ class Prescribed(Amplifier):
     """An amplifier whose gains follow from an audiogram."""
 
     fitted_to: Levels | None = None
-    """dB HL, one number or by frequency in Hz, to fit it to in place of the listener's
-    audiogram."""
+    """The hearing loss to which the aid is fitted in place of the listener's audiogram: dB HL, as
+    one number or by frequency in Hz."""
     high_hz: Annotated[Number, Field(ge=1000)] = 10_000.0
-    """The top of its band. Above it the gain returns to 0 dB, by 48 dB an octave."""
+    """The top of the aid's band. Above it the gain returns to 0 dB, by 48 dB an octave."""
 
     @property
     def reads_audiogram(self) -> bool:
         return self.fitted_to is None
 
     def output_limit_db_spl(self, audiogram: HearingLevels | None = None) -> float:
-        """The usual limit would lie below the threshold of a profound loss."""
+        """The limit, raised where the usual one would lie below the threshold of a profound
+        loss."""
         levels = audiogram if self.fitted_to is None else self.fitted_to
         worst_db = max(levels.values()) if isinstance(levels, Mapping) else levels or 0.0
         needed_db_spl = min(worst_db + _LIMIT_ABOVE_LOSS_DB, _MOST_LIMIT_DB_SPL)
         return self.limit_db_spl or max(needed_db_spl, _USUAL_LIMIT_DB_SPL)
 
     def loss_db(self, audiogram: HearingLevels | None, frequencies_hz: ArrayLike) -> FloatArray:
-        """Of the ear that it is fitted to."""
+        """Return the hearing loss to which the aid is fitted, at these frequencies."""
         levels = audiogram if self.fitted_to is None else self.fitted_to
         assert levels is not None
         return read_at(levels, frequencies_hz)

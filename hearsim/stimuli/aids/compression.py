@@ -60,7 +60,7 @@ class Fitting(NamedTuple):
     """Each band's steady gain. Levels are those within the band."""
 
     speech_db_spl: FloatArray
-    """Of speech whose overall level is 65 dB SPL."""
+    """Each band's level in speech whose overall level is 65 dB SPL."""
     speech_gain_db: FloatArray
     ratio: FloatArray
     knee_db_spl: FloatArray
@@ -68,7 +68,8 @@ class Fitting(NamedTuple):
     max_gain_db: float
 
     def gains_db(self, levels_db_spl: ArrayLike) -> FloatArray:
-        """For levels whose last axis is the band, or one for all bands."""
+        """Return the gains for input levels whose last axis is the band, or has one value for
+        all."""
         speech_db_spl = np.maximum(self.speech_db_spl, self.knee_db_spl)
         above_db = np.maximum(levels_db_spl, self.knee_db_spl) - speech_db_spl
         gains_db = self.speech_gain_db - (1 - 1 / self.ratio) * above_db
@@ -90,10 +91,11 @@ class Compression(Prescribed):
     """The bands' centres, a third of an octave or more apart. Neighbours meet at their geometric
     mean; the lowest band starts at 0 Hz, and the highest ends at `high_hz`."""
     attack_ms: _Time = 5.0
-    """As in ANSI S3.22: after a step from 55 to 90 dB SPL, the time until the output is within
-    3 dB of its final level."""
+    """The attack time as in ANSI S3.22: after a step from 55 to 90 dB SPL, the time until the
+    output is within 3 dB of its final level."""
     release_ms: _Time = 50.0
-    """After the step back, the time until it is within 4 dB."""
+    """The release time: after a step from 90 to 55 dB SPL, the time until the output is within 4 dB
+    of its final level."""
     gain_db: Gains | None = None
     """The gain for speech at 65 dB SPL, one number or by frequency in Hz. By default the rule's,
     which then falls no lower than 0 dB at any level."""
@@ -184,7 +186,7 @@ class Compression(Prescribed):
     def _gains_db(
         self, pascals: FloatArray, rate_hz: float, hop: int, fitting: Fitting
     ) -> FloatArray:
-        """Hop x band, with a first row for the time before the sound."""
+        """Return the gains as hop x band, with a first row for the time before the sound."""
         from hearsim.stimuli.aids.kernels import band_energies, follow
 
         hop_s, bank = hop / rate_hz, _bank(self.edges_hz, rate_hz)
@@ -241,12 +243,12 @@ def _factor(gains_db: FloatArray) -> FloatArray:
 
 
 def _tangents(edges_hz: FloatArray, rate_hz: float) -> FloatArray:
-    """Of those edges that the rate can hold."""
+    """Return tan(pi f / rate) for the band edges that this sample rate can represent."""
     return np.asarray(np.tan(np.pi * edges_hz[edges_hz < 0.49 * rate_hz] / rate_hz))
 
 
 def _dampings(order: int) -> FloatArray:
-    """Of a Butterworth filter's sections."""
+    """Return the damping, 1 / Q, of each section of a Butterworth filter."""
     return np.asarray(2 * np.sin(np.pi * np.arange(0.5, order / 2) / order))
 
 

@@ -101,7 +101,7 @@ def shelve(
 
 @kernel
 def limit(pascals: FloatArray, peak_pa: float, decay: float) -> None:
-    """In place. The envelope jumps to each peak and decays from it."""
+    """Limit the peaks in place. The envelope jumps to each peak and decays from it."""
     envelope_pa = peak_pa
     for index in range(len(pascals)):
         envelope_pa = max(abs(pascals[index]), envelope_pa * decay, peak_pa)

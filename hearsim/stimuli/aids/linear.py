@@ -34,8 +34,8 @@ class Linear(Amplifier):
 
     kind: Literal["linear"] = "linear"
     gain_db: Gains
-    """One number, or by frequency in Hz. It is interpolated on log frequency, and its edge values
-    hold."""
+    """The gain, as one number or by frequency in Hz. It is interpolated on log frequency, and its
+    edge values hold."""
 
     def amplify(
         self, pascals: FloatArray, rate_hz: float, audiogram: HearingLevels | None
@@ -86,7 +86,7 @@ class NalR(Prescribed):
 def _filtered(
     pascals: FloatArray, rate_hz: float, gains_db: dict[float, float], high_hz: float
 ) -> FloatArray:
-    """By overlap and save, since many short transforms are quicker than a long one."""
+    """Filter by overlap-save, since many short transforms are quicker than a long one."""
     from scipy import fft
 
     if len(flat := set(gains_db.values())) == 1 and (flat == {0} or high_hz == math.inf):
@@ -98,7 +98,9 @@ def _filtered(
     padded[taps : taps + len(pascals)] = pascals
     blocks = np.lib.stride_tricks.sliding_window_view(padded, length)[::hop]
     output = padded[taps:].reshape(-1, hop)
-    for first in reversed(range(0, len(blocks), _BLOCKS_AT_ONCE)):  # in place, so from the end
+    for first in reversed(
+        range(0, len(blocks), _BLOCKS_AT_ONCE)
+    ):  # backwards, since it works in place
         some = slice(first, first + _BLOCKS_AT_ONCE)
         spectra = fft.rfft(blocks[some])
         spectra *= transfer

@@ -37,7 +37,10 @@ _CLEAR_CORRELATION, _HARMLESS_DELAY_MS = 0.2, 1.0
 
 
 class PluginAid(Aid):
-    """Brings the sound to the rate and scale of the user's code, and back, and checks it."""
+    """A hearing aid that runs a user's code.
+
+    It converts the sound to the sample rate and scale of that code and back, and checks the result.
+    """
 
     code: ClassVar[tuple[Callable[..., Any]]]
     """The user's function or class. It is in a tuple, because a bare function would be a method."""
@@ -53,7 +56,9 @@ class PluginAid(Aid):
     """How late its output is. This much is taken out again; 0 leaves any delay in."""
 
     @abstractmethod
-    def _call(self, samples: FloatArray, supplied: dict[str, Any]) -> Any: ...
+    def _call(self, samples: FloatArray, supplied: dict[str, Any]) -> Any:
+        """Run the user's code on the samples. `supplied` holds the arguments that hearsim fills
+        in."""
 
     @property
     def reads_audiogram(self) -> bool:
@@ -190,7 +195,8 @@ class _FunctionAid(PluginAid):
 
 class _TorchAid(PluginAid):
     weights: FilePath | None = None
-    """Its `state_dict`, saved by safetensors or by `torch.save`; required if it has any."""
+    """A file with the module's `state_dict`, saved by safetensors or by `torch.save`. It is
+    required if the module has weights."""
 
     @property
     def content_key(self) -> str:
@@ -217,12 +223,13 @@ def as_aid(
     delay_ms: float | None = None,
     cpu_s_per_s: float = Aid.cpu_s_per_s,
 ) -> Any:
-    """A decorator that makes a kind of aid, named after a function or a `torch.nn.Module` class.
+    """Make a kind of aid from a function or a `torch.nn.Module` class, named after it.
 
     A function takes one channel of samples and gives one back. A module takes a tensor of 1 x time.
     Further arguments, of the function or of `__init__`, become the aid's parameters, except that
-    `rate_hz` and `audiogram` are filled in. The decorator's own are defaults for every such aid's
-    parameters of the same names; `cpu_s_per_s` is the rough price of a second of sound.
+    `rate_hz` and `audiogram` are filled in. The arguments of this decorator set the defaults of the
+    aid's parameters of the same names. `cpu_s_per_s` is the rough CPU time for each second of
+    sound.
     """
     defaults = {"rate_hz": rate_hz, "full_scale_db_spl": full_scale_db_spl, "delay_ms": delay_ms}
 

@@ -1,4 +1,4 @@
-"""The level of a tone before an aid, from its level behind it."""
+"""Finding the input level at which a hearing aid gives a certain output level."""
 
 import math
 from collections.abc import Callable

@@ -52,7 +52,7 @@ class Babble(Source, Corpus):
     duration_ms: Positive
     """The duration, ramps included."""
     frozen: Flag = False
-    """Play one token in every interval and trial of a subject."""
+    """Whether the same token is played in every interval and trial of a subject."""
 
     @property
     def body_ms(self) -> float:

@@ -47,7 +47,8 @@ class HarmonicComplex(Source):
     frozen: Flag = False
     """Keep random phases the same in every interval and trial of a subject."""
     shift_percent: Shift = 0.0
-    """Raises the fundamental by this much, for its discrimination; 0 in the reference."""
+    """The percentage by which the fundamental is raised, for its discrimination; 0 in the
+    reference."""
     slope_db_per_octave: Annotated[Number, Field(ge=-100, le=100)] = 0.0
     """The tilt of the spectrum."""
     low_hz: Positive | None = None
@@ -71,7 +72,7 @@ class HarmonicComplex(Source):
         return self.highest_harmonic or int(top_hz / self.played_hz)
 
     def harmonics(self, rate_hz: float) -> tuple[IntArray, FloatArray]:
-        """The numbers of those that are played, and their amplitudes."""
+        """Return the numbers and the amplitudes of the harmonics that are played."""
         numbers = np.arange(self.lowest_harmonic, self._highest(rate_hz) + 1)
         frequencies_hz = numbers * self.played_hz
         nearest_hz = np.clip(frequencies_hz, self.low_hz or 0, self.high_hz or math.inf)

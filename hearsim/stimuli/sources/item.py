@@ -23,9 +23,9 @@ class CorpusItem(Recording):
 
     kind: Literal["item"] = "item"  # type: ignore[assignment]
     path: FilePath = Field(default=None)  # type: ignore[assignment]
-    """Set on each trial by the procedure."""
+    """The recording's file, which the procedure sets on each trial."""
     channel: Channel | None = None
-    """Set by the corpus."""
+    """The recording's channel, which the corpus sets."""
     duration_ms: Positive | None = None
     """One duration for all recordings: a shorter one is centred in silence, and of a longer one the
     most intense stretch is played. Level and ramps apply to the recording, without the silence."""
@@ -33,7 +33,7 @@ class CorpusItem(Recording):
     @model_validator(mode="before")
     @classmethod
     def _stand_in(cls, data: Any, info: ValidationInfo) -> Any:
-        """Until a trial picks one, it plays the context's `item`, so that it can be checked."""
+        """Use the context's `item` until a trial picks one, so that the stimulus can be checked."""
         if not isinstance(data, Mapping) or isinstance(data.get("path"), InputFile):
             return data
         for key in data.keys() & {"path", "channel"}:
@@ -48,7 +48,7 @@ class CorpusItem(Recording):
 
     @property
     def band_hz(self) -> tuple[float, float]:
-        """The whole audiogram, so that 0 dB SL is one level for all recordings."""
+        """The audiogram's whole range, so that 0 dB SL is the same level for all recordings."""
         return 125.0, 8000.0
 
     def _excerpt(self, rate_hz: float) -> FloatArray:

@@ -93,7 +93,7 @@ class Noise(Source):
     flank_hz: Positive | None = None
     """Instead of outer edges, the width of the band on either side of the notch."""
     frozen: Flag = False
-    """Play one token in every interval and trial of a subject."""
+    """Whether the same token is played in every interval and trial of a subject."""
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -268,7 +268,8 @@ class _Components(NamedTuple):
 
 @lru_cache(maxsize=16)
 def _components(shape: Spectrum | Corpus, bands: _Bands, count: int, rate_hz: float) -> _Components:
-    """Each has the power that lies nearest to it, so edges need not fall on the FFT's grid."""
+    """The spectral components. Each gets the power nearest to it, so band edges can lie
+    anywhere."""
     spacing_hz = min(_MAX_SPACING_HZ, _width_hz(bands) / _MIN_COMPONENTS)
     period = fast_length(max(count, math.ceil(rate_hz / spacing_hz)))
     first, last = (round(edge * period / rate_hz) for edge in (bands[0][0], bands[-1][1]))

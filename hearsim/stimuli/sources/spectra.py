@@ -26,7 +26,10 @@ _SPEECH_BELOW = np.cumsum([0, *10 ** (np.array(_SPEECH_BANDS_DB) / 10)])
 
 
 def power_below(spectrum: Spectrum | Corpus, frequencies_hz: FloatArray) -> FloatArray:
-    """Up to a factor and a constant. Its differences are the exact powers of bands."""
+    """Return the power below each frequency, up to a factor and a constant.
+
+    Its differences give the exact powers of bands.
+    """
     if isinstance(spectrum, Corpus):
         return np.interp(frequencies_hz, *_long_term(*spectrum.selection))
     if spectrum == "speech":
@@ -65,7 +68,7 @@ def reference_density(spectrum: Spectrum | Corpus) -> float:
 def _long_term(
     folder: Folder, pattern: str | None, channel: Channel | None
 ) -> tuple[FloatArray, FloatArray]:
-    """Of all recordings end to end, each at the same RMS."""
+    """The long-term spectrum of all recordings end to end, each at the same RMS."""
     from scipy.signal import welch
 
     items = survey(folder, pattern, channel)

@@ -26,7 +26,8 @@ class Tone(Source):
     phase_deg: Number = 0.0
     """The starting phase: 0 is a sine and 90 a cosine."""
     shift_percent: Shift = 0.0
-    """Raises the frequency by this much, for frequency discrimination; 0 in the reference."""
+    """The percentage by which the frequency is raised, for frequency discrimination; 0 in the
+    reference."""
 
     @property
     def body_ms(self) -> float:

@@ -18,11 +18,13 @@ class AmplitudeModulation(Modulator):
     modulation_hz: Positive
     """The modulation frequency, f."""
     depth_db: Decibels
-    """20 log10(m): 0 is full modulation, and `off` leaves the carrier untouched."""
+    """The modulation depth, 20 log10(m): 0 is full modulation, and `off` leaves the carrier
+    untouched."""
     phase_deg: Number = 0.0
     """The modulator's starting phase: 0 is a sine, and -90 starts in a trough, as 1 - m cos."""
     equal_rms: Flag = True
-    """Divide by sqrt(1 + m^2 / 2), so that the level is no cue to the modulation."""
+    """Whether the sound is divided by sqrt(1 + m^2 / 2), so that its level is no cue to the
+    modulation."""
 
     def check_body(self, rate_hz: float, start_ms: float) -> None:
         super().check_body(rate_hz, start_ms)

@@ -31,13 +31,14 @@ class InNoise(Stimulus):
     signal: Stimulus
     """Any stimulus that fits within the noise. Its `gain_db: off` leaves the noise as it is."""
     noise: Stimulus
-    """Any stimulus."""
+    """The masker, which can be any stimulus."""
     snr_db: Decibels
     """The signal's overall level minus the noise's. With fixed noise, `off` is the noise alone."""
     fixed: Literal["noise", "signal"] = "noise"
     """Which of the two keeps its level."""
     delay_ms: NonNegative | None = None
-    """From the noise's onset to the signal's; by default the signal is centred in the noise."""
+    """The time from the noise's onset to the signal's; by default the signal is centred in the
+    noise."""
 
     @model_validator(mode="before")
     @classmethod
@@ -170,7 +171,7 @@ def _with_a_level(data: Any) -> Any:
 
 
 def _level_db_spl(stimulus: Stimulus, rate_hz: float) -> float:
-    """As written. A gain that is `off` mutes a stimulus without changing its level."""
+    """The level as written. A gain that is `off` mutes a stimulus without changing its level."""
     power = _power(stimulus, rate_hz)
     return 10 * math.log10(power) if power else OFF
 

@@ -17,16 +17,17 @@ class MaskerProbe(Stimulus):
 
     kind: Literal["masker_probe"] = "masker_probe"
     masker: Stimulus
-    """Any stimulus."""
+    """The masker, which can be any stimulus."""
     probe: Stimulus
-    """Any stimulus."""
+    """The probe, which can be any stimulus."""
     delay_ms: Number
-    """By default the silence from the masker's end to the probe's start. Both are the points of
-    zero amplitude, outside the ramps and inside any padding. It may be negative."""
+    """The probe's delay, by default from the masker's end to the probe's start. Both are the points
+    of zero amplitude, outside the ramps and inside any padding. It may be negative."""
     delay_between: Literal["offset_onset", "offset_offset", "onset_onset"] = "offset_onset"
     """From which end of the masker to which end of the probe `delay_ms` runs."""
     duration_ms: Positive | None = None
-    """Add silence at the end to last this long, so that intervals are equal at every delay."""
+    """The duration to which the end is padded with silence, so that intervals are equally long at
+    every delay."""
 
     def children(self) -> Iterator[Part]:
         from_end, to_end = (end == "offset" for end in self.delay_between.split("_"))

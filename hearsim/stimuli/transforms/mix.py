@@ -11,7 +11,7 @@ from hearsim.stimuli.transforms.timing import overlaid
 
 
 class Mix(Stimulus):
-    """The sum of its parts, each at its `onset_ms`. It lasts until the last one ends."""
+    """Several stimuli played together, each from its `onset_ms`, until the last one ends."""
 
     ends_with_children = True
 

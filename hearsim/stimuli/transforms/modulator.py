@@ -11,16 +11,17 @@ from hearsim.stimuli.transforms.timing import check_steady
 
 
 class Modulator(Stimulus):
-    """A stimulus that changes a carrier over time."""
+    """The base class of stimuli that change a carrier over time. A subclass defines `modulate`."""
 
     ends_with_children = True
 
     carrier: Stimulus
     """Any stimulus. Its onset and offset are shaped by its own `ramp_ms`."""
     low_hz: NonNegative | None = None
-    """Remove what lies below this after gating or modulating, against spectral splatter."""
+    """The frequency below which sound is removed after gating or modulating, to limit spectral
+    splatter."""
     high_hz: Positive | None = None
-    """Remove what lies above this after gating or modulating."""
+    """The frequency above which sound is removed after gating or modulating."""
 
     @abstractmethod
     def modulate(self, samples: FloatArray, stage: Stage) -> None:

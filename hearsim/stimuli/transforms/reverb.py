@@ -35,8 +35,8 @@ class Reverb(Stimulus):
     impulse_response: FilePath | None = None
     """An audio file at any rate, relative to the protocol."""
     reverberation_time_ms: Annotated[Number, Field(ge=10, le=10_000)] | None = None
-    """In place of a file: a room far from the source, whose response is one fixed token of white
-    noise that decays by 60 dB in this time."""
+    """The reverberation time of a synthetic room, in place of a file. Its impulse response is one
+    fixed token of white noise that decays by 60 dB in this time, as far from the source."""
     channel: Channel | None = None
     """`left`, `right` or a number that counts from 0; required if the file has several."""
     normalise: Literal["sound", "response", "none"] = "sound"

@@ -54,7 +54,7 @@ class Rove(Stimulus):
 
     kind: Literal["rove"] = "rove"
     stimulus: Stimulus
-    """Any stimulus."""
+    """The stimulus whose parameter is roved."""
     parameter: str
     """The path to a number in the stimulus, such as `gain_db`, `carrier.level_db_spl` or
     `parts.1.frequency_hz`. Lists count from 0. A value that is `off` stays off."""
@@ -62,7 +62,8 @@ class Rove(Stimulus):
     """Draw uniformly within this distance of the written value, in the parameter's unit: 5 gives a
     range of 10. A parameter that counts something takes whole numbers."""
     factor: Annotated[Number, Field(ge=1)] | None = None
-    """Or draw between the value divided by this and times this, uniformly on a log scale."""
+    """In place of `plus_minus`: draw between the written value divided and multiplied by this
+    factor, uniformly on a log scale."""
     column: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")] | None = None
     """The results' column for the drawn value; by default as in `roved_level_db_spl`."""
 

@@ -14,7 +14,7 @@ from hearsim.stimuli.transforms.timing import add_at
 
 
 class Sequence(Stimulus):
-    """Its parts one after another, each with its own padding."""
+    """Several stimuli played one after another, each with its own padding."""
 
     ends_with_children = True
 

@@ -11,7 +11,8 @@ TOLERANCE_MS = 1e-9
 
 
 def add_at(total: FloatArray, samples: FloatArray, start_ms: float, rate_hz: float) -> None:
-    """Adds in place. What rounding would push past the end starts a sample earlier."""
+    """Add samples in place. If rounding would push them past the end, they start a sample
+    earlier."""
     first = min(samples_in(start_ms, rate_hz), len(total) - len(samples))
     total[first : first + len(samples)] += samples
 
@@ -25,7 +26,7 @@ def overlaid(parent: Stimulus, stage: Stage) -> FloatArray:
 
 
 def check_steady(key: str, child: Stimulus) -> None:
-    """For a parent that is timed by where its child starts or ends."""
+    """Refuse a child whose timing varies, if the parent is timed by its start or end."""
     if child.timing_varies:
         raise ParameterError(
             key,
@@ -35,7 +36,7 @@ def check_steady(key: str, child: Stimulus) -> None:
 
 
 def check_placeable(key: str, child: Stimulus) -> None:
-    """For a parent whose `delay_ms` places the child."""
+    """Refuse a child that the parent's `delay_ms` could not place."""
     check_steady(key, child)
     if child.onset_ms:
         raise ParameterError((key, "onset_ms"), f"`delay_ms` says when the {key} starts")

@@ -54,7 +54,7 @@ class Sector(ABC):
 
     @abstractmethod
     def _feed(self, channels: Record, samples: int) -> Feed:
-        """Convert a block of hair-cell potentials into the channels' input to the synapse."""
+        """Return the function that converts a block of hair-cell potentials into synaptic input."""
 
     def bundles(self, seed: int) -> NDArray[np.void]:
         """Return the state of the fibres before a sound."""
