@@ -51,6 +51,37 @@ class InputFile:
         return data
 
 
+class InheritedText(str):
+    """Text from a file that a protocol extends. As a path, it starts in that file's folder."""
+
+    folder: Path
+    """The way from the protocol's folder to that file's."""
+    is_path: bool
+    """Set by `path_of`, so that a stored protocol can give the folder of its paths."""
+
+    @classmethod
+    def of(cls, text: str, folder: Path, is_path: bool = False) -> "InheritedText":
+        inherited = cls(text)
+        inherited.folder, inherited.is_path = folder, is_path
+        return inherited
+
+    def __repr__(self) -> str:
+        """Includes the folder, because components are cached by the `repr` of their data."""
+        return f"{str(self)!r} (from {self.folder})"
+
+    def __deepcopy__(self, memo: Any) -> "InheritedText":
+        return self
+
+
+def path_of(value: str | PathLike[str]) -> Path:
+    """A path as a protocol gives it, made relative to the protocol's folder if it is inherited."""
+    is_relative = not os.path.isabs(os.path.expanduser(value))  # noqa: PTH111, PTH117
+    if isinstance(value, InheritedText) and is_relative:
+        value.is_path = True
+        return value.folder / value
+    return Path(value)
+
+
 _Input = TypeVar("_Input", bound=InputFile)
 _suppliers: list[Callable[[InputFile], bytes]] = []
 
@@ -95,7 +126,7 @@ def locate(value: Any, info: ValidationInfo) -> InputFile:
 
 
 def resolved(value: str | PathLike[str], info: ValidationInfo) -> Path:
-    home = os.path.expanduser(value)  # noqa: PTH111 (Path's raises on an unknown user)
+    home = os.path.expanduser(path_of(value))  # noqa: PTH111 (Path's raises on an unknown user)
     return Path((info.context or {}).get("folder", ""), home).absolute()
 
 
@@ -105,7 +136,7 @@ def as_first_seen(
     """A protocol's context keeps its inputs as they were on loading. They go by the name that it
     gives them, since a worker may have other files, another home and another environment."""
     seen: dict[tuple[str, Path], _Input] = (info.context or {}).get("files", {})
-    if (key := (sort, Path(name))) not in seen:
+    if (key := (sort, path_of(name))) not in seen:
         seen[key] = find()
     return seen[key]
 

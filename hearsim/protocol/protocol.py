@@ -31,6 +31,7 @@ from hearsim.protocol.checks.subjects import check_classes, check_subjects
 from hearsim.protocol.fit.section import Fit, read_fit
 from hearsim.protocol.reading.document import Document
 from hearsim.protocol.reading.errors import collecting, mistakes_in
+from hearsim.protocol.reading.extends import read_protocol
 from hearsim.protocol.reading.outline import Outline, sql_name
 from hearsim.protocol.reading.overrides import Overrides, apply_overrides, apply_preset
 from hearsim.protocol.reading.plugins import PluginFiles, Plugins
@@ -98,9 +99,7 @@ def load(
     spec: Spec, preset: str | None = None, overrides: Overrides = (), plugin: PluginFiles = ()
 ) -> Protocol:
     """Raises an InputError that lists each mistake with its file, line and key."""
-    plugins, document = Plugins.load(plugin), Document.read(spec)
-    if not isinstance(document.data, dict):
-        raise InputError(f"{document.source}: a protocol is a mapping; `hearsim new` has examples")
+    plugins, document = Plugins.load(plugin), read_protocol(spec)
     with document.located():
         if preset is not None:
             apply_preset(document, preset)

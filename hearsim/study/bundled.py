@@ -1,17 +1,19 @@
 """The protocols that ship with hearsim."""
 
-import shutil
 from pathlib import Path
 
 from hearsim.base.errors import InputError, suggest
 
 _PACKAGE = Path(__file__).parents[1]
+_PARTS = "parts"
+"""The folder of partial files, which protocols extend and which cannot run alone."""
 
 
 def bundled() -> dict[str, Path]:
     """By name. They lie inside the package in a wheel, and beside it in a checkout."""
     folder = _PACKAGE / "specs" if (_PACKAGE / "specs").is_dir() else _PACKAGE.parent / "specs"
-    return {path.stem: path for path in sorted(folder.rglob("*.yaml"))}
+    paths = sorted(folder.rglob("*.yaml"))
+    return {path.stem: path for path in paths if path.parent.name != _PARTS}
 
 
 def battery_tasks() -> dict[str, Path]:
@@ -32,5 +34,7 @@ def copy_here(name: str) -> Path:
     copy = Path(protocols[name].name)
     if copy.exists():
         raise InputError(f"{copy} is here already; rename or remove it first")
-    shutil.copyfile(protocols[name], copy)
+    from hearsim.study.flattening import as_one_file  # Listing the protocols needs no YAML reader.
+
+    copy.write_text(as_one_file(protocols[name]), encoding="utf-8")
     return copy

@@ -16,6 +16,7 @@ from hearsim.engine.nodes.training import TrainingNode
 from hearsim.procedures.track import AdaptiveTrack
 from hearsim.protocol.cells.conditions import Scalar
 from hearsim.protocol.protocol import Protocol, Spec, load
+from hearsim.protocol.reading.extends import stored_form
 from hearsim.protocol.reading.overrides import Overrides
 from hearsim.protocol.reading.plugins import PluginFiles
 from hearsim.store.database import Database
@@ -76,7 +77,8 @@ class Experiment:
 
     @property
     def _written(self) -> dict[str, Any]:
-        return {key: part for key, part in self.protocol.document.data.items() if key != "presets"}
+        data = self.protocol.document.data
+        return {key: stored_form(part) for key, part in data.items() if key != "presets"}
 
     def header(self) -> dict[str, Any]:
         protocol = self.protocol

@@ -184,8 +184,12 @@ def _partial(schema: Any) -> Any:
     if not isinstance(schema, dict):
         return schema
     partial = {key: _partial(value) for key, value in schema.items() if key != "required"}
+    if schema.get("type") == "array":  # A mapping from positions changes single items.
+        partial |= {"type": ["array", "object"], "propertyNames": {"pattern": r"^\d+$"}}
     if "$ref" in schema:
         partial["$ref"] = schema["$ref"].replace("$defs/", "$defs/Partial")
+    if isinstance(named := partial.get("additionalProperties"), dict):
+        partial["additionalProperties"] = {"anyOf": [named, {"type": "null"}]}
     for key, parameter in partial.get("properties", {}).items():
         partial["properties"][key] = {"anyOf": [parameter, {"type": "null"}]}
     return partial

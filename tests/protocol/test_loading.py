@@ -6,6 +6,7 @@ import pytest
 from hearsim import InputError
 from hearsim.protocol.protocol import load
 from hearsim.protocol.reading.document import Document
+from hearsim.protocol.reading.extends import read_protocol
 from hearsim.study import reference
 from hearsim.study.bundled import bundled
 from tests.examples import ROOT, small, write
@@ -139,8 +140,10 @@ def test_the_json_schema_takes_every_bundled_protocol_and_refuses_slips():
     validator = jsonschema.Draft202012Validator(schema)
     for path in bundled().values():
         validator.validate(Document.read(path).data)
+        validator.validate(read_protocol(path).data)
     for slip in ({"ramp_s": 1}, {"kind": "gaps"}, {"ramp_ms": -1}, {"carrier": {"kind": "noise"}}):
         assert not validator.is_valid(small(stimulus=small()["stimulus"] | slip))
+    assert not validator.is_valid({"extends": "base.yaml", "stimulus": {"ramp_s": 1}})
 
 
 def test_every_parameter_is_documented_and_the_reference_page_is_current():

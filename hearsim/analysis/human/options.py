@@ -6,12 +6,13 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from hearsim.analysis.human.trials import HumanTask
+from hearsim.base.files import InheritedText, path_of
 from hearsim.periphery.audiograms.files import Label
 
 
 def _paths(value: Any) -> Any:
     paths = value if isinstance(value, list | tuple) else [value]
-    return [os.fspath(path) if isinstance(path, os.PathLike) else path for path in paths]
+    return [str(path_of(p)) if isinstance(p, os.PathLike | InheritedText) else p for p in paths]
 
 
 Paths = Annotated[tuple[str, ...], BeforeValidator(_paths, json_schema_input_type=str | list[str])]

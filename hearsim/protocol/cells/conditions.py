@@ -76,7 +76,7 @@ def as_column(values: Sequence[Any]) -> list[Scalar]:
         return [None if v is None else OFF if is_off(v) else float(v) for v in values]
     if all(isinstance(value, bool) for value in given):
         return list(values)
-    return [v if v is None or isinstance(v, str) else json.dumps(v) for v in values]
+    return [None if v is None else str(v) if isinstance(v, str) else json.dumps(v) for v in values]
 
 
 def is_off(value: Any) -> bool:

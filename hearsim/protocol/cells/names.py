@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from hearsim.base.component import split_unit
 from hearsim.base.errors import KeyPath
+from hearsim.base.files import InheritedText
 from hearsim.base.hashing import digest
 
 
@@ -78,7 +79,9 @@ def stimulus_reads(data: Any, values: Mapping[str, Any], variable: str | None = 
 def unescaped(data: Any) -> Any:
     """`$$` starts a text that really begins with a dollar sign."""
     if isinstance(data, str) and data.startswith("$$"):
-        return data[1:]
+        return (
+            InheritedText.of(data[1:], data.folder) if isinstance(data, InheritedText) else data[1:]
+        )
     return _mapped(data, unescaped)
 
 

@@ -36,9 +36,16 @@ class Document:
     """Where relative paths start."""
     data: Any = None
     origins: dict[Place, str] = field(default_factory=dict)
+    """For each key, the file and line where it is written."""
+    blanks: set[Place] = field(default_factory=set)
+    """The keys with nothing after them, as opposed to an explicit `null`."""
+    size_bytes: int = 0
+    items: int = 0
+    """The number of keys and values, with aliases expanded."""
 
     @classmethod
-    def read(cls, spec: str | PathLike[str] | Mapping[str, Any]) -> "Document":
+    def read(cls, spec: str | PathLike[str] | Mapping[str, Any], source: str = "") -> "Document":
+        """Read one file or mapping. `source` replaces the file's name in messages."""
         if isinstance(spec, Mapping):
             document = cls("protocol", Path.cwd())
             document.data = _Builder(document).from_python(spec, ())
@@ -46,12 +53,12 @@ class Document:
         path = Path(spec)
         if len(text := read_bytes(path, MAX_BYTES + 1)) > MAX_BYTES:
             raise InputError(f"{path} is larger than a protocol may be, {MAX_BYTES:,} bytes")
-        return cls.parse(text, fspath(spec), path.absolute().parent)
+        return cls.parse(text, source or fspath(spec), path.absolute().parent)
 
     @classmethod
     def parse(cls, text: bytes | str, source: str, folder: Path) -> "Document":
         """Read YAML 1.2: `1e-3` is a number, and `no` and `off` are words."""
-        document, yaml = cls(source, folder), YAML(typ="safe", pure=True)
+        document, yaml = cls(source, folder, size_bytes=len(text)), YAML(typ="safe", pure=True)
         try:
             if (root := yaml.compose(text)) is not None:
                 document.data = _Builder(document).from_yaml(root, (), yaml)
@@ -102,16 +109,16 @@ class _Builder:
     """Copies a tree into plain dicts and lists, within limits that aliases cannot get round."""
 
     def __init__(self, document: Document) -> None:
-        self.document, self.items = document, 0
+        self.document = document
 
     def _refuse(self, path: KeyPath, reason: str) -> InputError:
         return self.document.error([ParameterError(path, reason)])
 
     def _count(self, path: KeyPath, depth: int) -> None:
-        self.items += 1
+        self.document.items += 1
         if depth > MAX_DEPTH:
             raise self._refuse(path[:2], f"nested more than {MAX_DEPTH} deep")
-        if self.items > MAX_ITEMS:
+        if self.document.items > MAX_ITEMS:
             raise self._refuse(path[:2], f"the protocol expands to over {MAX_ITEMS:,} items")
 
     def _mark(self, path: KeyPath, node: Node) -> None:
@@ -191,4 +198,6 @@ class _Builder:
                 raise self._refuse((*path, key), f"duplicate key; it is also on line {first}")
             lines[key] = lines[str(key)] = key_node.start_mark.line + 1
             merged[key] = self.from_yaml(value_node, (*path, key), yaml)
+            if merged[key] is None and not value_node.value:
+                self.document.blanks.add(tuple(map(str, (*path, key))))
         return merged

@@ -59,6 +59,7 @@ def mistakes_in(error: Exception) -> list[ParameterError]:
 
 def _reason(detail: Any) -> str:
     kind, given = detail["type"], detail["input"]
+    given = str(given) if isinstance(given, str) else given  # Inherited text would show its folder.
     shown = "nothing" if given is None else short_repr(given)
     if kind == "missing":
         return "is required"

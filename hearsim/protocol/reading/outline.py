@@ -47,6 +47,9 @@ class Subjects(Parameters):
 class Outline(Parameters):
     """A virtual hearing experiment."""
 
+    extends: str | list[str] | None = None
+    """A protocol to start from, or a list of them, in which later files win. They may be partial.
+    The paths in each file are relative to that file."""
     name: str
     """Names the experiment's schema in the database: `gap-detection` gives `gap_detection`."""
     description: str = ""
@@ -107,6 +110,12 @@ class Outline(Parameters):
         elif self.central:
             raise ParameterError("central", "needs observers, since measures read the ear itself")
         return self
+
+    @field_validator("extends")
+    @classmethod
+    def _refuse_late_extends(cls, _: Any) -> None:
+        """`read_protocol` removes the key, so it can only have come from an override."""
+        raise ValueError("cannot be set by a preset or --set, since the files are merged first")
 
     @field_validator("name")
     @classmethod

@@ -136,7 +136,7 @@ def _look_up(value: Any, info: ValidationInfo) -> Folder:
         return value
     if not isinstance(value, str):
         raise ValueError(f"expected the name of a corpus, not {value!r}")
-    return as_first_seen(info, "corpus", value, lambda: _named(value))
+    return as_first_seen(info, "corpus", str(value), lambda: _named(value))
 
 
 def _named(value: str) -> Folder:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, model_validator
 
 from hearsim.base.errors import InputError, ParameterError, suggest
-from hearsim.base.files import FilePath, InputFile
+from hearsim.base.files import FilePath, InputFile, path_of
 from hearsim.base.hashing import digest
 from hearsim.base.tables.cells import normalised
 from hearsim.base.tables.reading import headed, read_table
@@ -58,7 +58,7 @@ class LabelledCorpus(Corpus):
         if isinstance(data, Mapping) and data.keys().isdisjoint({"folder", "name"}):
             manifest = data.get("manifest")
             if isinstance(manifest, str | Path):
-                return {**data, "folder": Path(manifest).parent}
+                return {**data, "folder": path_of(manifest).parent}
         return data
 
     @property

@@ -7,6 +7,7 @@ from typing import Any
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.protocol.protocol import Spec
 from hearsim.protocol.reading.document import Document
+from hearsim.protocol.reading.extends import read_protocol
 from hearsim.protocol.reading.outline import sql_name
 from hearsim.store.database import Connection, Database
 from hearsim.store.names import Origin, origins, record_file, tell_of_takeover
@@ -42,8 +43,16 @@ def claim_names(
     # Repeating a stored run from a copy or an export of its protocol does not change its owner.
     file = next((e.file for e in earlier if e.run == run and e.file and e.file.is_file()), file)
     if earlier and earlier[0].run != run:
-        with document.located():
+        try:
             _check_takeover(earlier[0], header, file)
+        except ParameterError as error:
+            origin = document.where(("name",))
+            if origin.startswith("--set") or origin.rpartition(":")[0] in ("", document.source):
+                raise document.error([error]) from None
+            raise InputError(
+                f"{document.source} inherits its name from {origin}; give it a "
+                f"`name` of its own.\n{error.reason}"
+            ) from None
     record_file(connection, run, file, folder)
 
 
@@ -80,7 +89,7 @@ def _are_rivals(earlier: Path | None, file: Path | None, schema: str) -> bool:
     if {earlier.resolve(), file.resolve()} & {path.resolve() for path in bundled().values()}:
         return False
     try:
-        data = Document.read(earlier).data
+        data = read_protocol(earlier).data
     except InputError:  # it is probably being edited
         return True
-    return isinstance(data, dict) and sql_name(str(data.get("name"))) == schema.partition("__")[0]
+    return sql_name(str(data.get("name"))) == schema.partition("__")[0]
