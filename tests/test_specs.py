@@ -6,12 +6,13 @@ import re
 import pytest
 
 from hearsim.protocol.protocol import load
-from hearsim.protocol.reading.document import Document
+from hearsim.protocol.reading.extends import read_protocol
+from hearsim.study.bundled import bundled
 from tests.examples import ROOT
 from tools.pin_trials import PINNED, fingerprint
 
 FOLDER = ROOT / "specs"
-SPECS = sorted(FOLDER.rglob("*.yaml"))
+SPECS = sorted(bundled().values())
 each_spec = pytest.mark.parametrize("spec", SPECS, ids=lambda p: p.relative_to(FOLDER).as_posix())
 
 
@@ -35,7 +36,8 @@ def with_data_if_needed(request, monkeypatch):
 
 def test_the_examples_are_found():
     assert FOLDER / "absolute-threshold.yaml" in SPECS
-    assert len({spec.stem for spec in SPECS}) == len(SPECS), "`hearsim new` finds them by name"
+    whole = [path for path in FOLDER.rglob("*.yaml") if path.parent.name != "parts"]
+    assert sorted(whole) == SPECS, "`hearsim new` finds them by name, so each needs its own"
 
 
 @each_spec
@@ -56,6 +58,6 @@ def test_the_smoke_preset_gives_the_pinned_trials(spec, run, with_data_if_needed
 
 @each_spec
 def test_every_other_preset_loads(spec, with_data_if_needed):
-    for preset in [None, *(p for p in Document.read(spec).data["presets"] if p != "smoke")]:
+    for preset in [None, *(p for p in read_protocol(spec).data["presets"] if p != "smoke")]:
         protocol = with_data_if_needed(lambda preset=preset: load(spec, preset))
         assert protocol.cells or protocol.probes

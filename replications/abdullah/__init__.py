@@ -10,7 +10,7 @@ from hearsim import Results
 from hearsim.observers import TrainedObserver
 from hearsim.procedures import Classification
 from hearsim.protocol.protocol import load
-from hearsim.protocol.reading.document import Document
+from hearsim.protocol.reading.extends import read_protocol
 from hearsim.stimuli.corpora.corpus import Item
 from replications.abdullah import pictures, tables
 from replications.abdullah.retraining import without_reuse
@@ -63,7 +63,7 @@ def main(bench: Bench) -> None:
 
 def _fixed(bench: Bench, name: str, suffix: str, changes: dict[str, Any]) -> Results:
     """The preset `fixed_split`, as overrides, so that it can go with another preset."""
-    split = Document.read(PAPERS / f"{name}.yaml").data["presets"]["fixed_split"]
+    split = read_protocol(PAPERS / f"{name}.yaml").data["presets"]["fixed_split"]
     return bench.run(name, set={"name": f"{name}-{suffix}", **split, **changes})
 
 

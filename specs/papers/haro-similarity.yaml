@@ -1,12 +1,9 @@
 # Haro et al. (2020): NSIM and STMI of a digit in noise, for 12 ears (Fig. 4).
 # The ears are those of haro.yaml. Results: docs/replications/haro.md.
 name: haro-similarity
-seed: 1
+extends: parts/haro-ears.yaml
 
 conditions:
-  hearing: {normal: null, flat: N2, sloping: S2}
-  nerve: {intact: 0, damaged: {low: 1, medium: 1, high: 0.1333}}
-  moc_gain_db: [20, 0]
   noise_db_spl: [65]
 
 stimulus:
@@ -22,15 +19,7 @@ stimulus:
       onset_ms: 165
     - {kind: noise, low_hz: 20, high_hz: 20000, level_db_spl: $noise_db_spl, duration_ms: 700}
 
-periphery:
-  kind: zilany2014
-  channels: 128
-  low_hz: 125
-  high_hz: 8000
-  fibres_per_channel: {low: 20, medium: 20, high: 60}
-
-listeners:
-  states: {audiogram: $hearing, fibre_loss: $nerve, moc_gain_db: $moc_gain_db}
+listeners: {healthy: null}
 
 measures:
   nsim: {kind: nsim, clean: {noise_db_spl: off}, tokens: 20}

@@ -1,15 +1,10 @@
 # Haro et al. (2020): digits in noise, after hearing loss and adaptation.
 # Needs the extra `nn`. Results: docs/replications/haro.md. Fig. 4 is haro-similarity.yaml.
 name: haro
-seed: 1
+extends: parts/haro-ears.yaml
 subjects: {count: 6, vary: [weights, fold]}   # one ear, so the folds share their examples
 
-conditions:                # the 12 cochlear states of Table 1
-  hearing: {normal: null, flat: N2, sloping: S2}   # standard audiograms; the paper's are unpublished
-  nerve:
-    intact: 0
-    damaged: {low: 1, medium: 1, high: 0.1333}   # leaves 0, 0 and 52 of 20, 20 and 60
-  moc_gain_db: [20, 0]
+conditions:
   adapt: [last, all]       # these two are for the recovery of Fig. 10
   adapted_epochs: &kept [0, 0.25, 1, 2, 3.8, 7.6, 15.2]
 
@@ -19,17 +14,6 @@ stimulus:
   noise: {kind: noise, low_hz: 20, high_hz: 20000, duration_ms: 700}   # the paper gives no band
   snr_db: $snr_db
   fixed: signal
-
-periphery:
-  kind: zilany2014
-  channels: 128
-  low_hz: 125              # the paper says 100, which is below the model's range
-  high_hz: 8000
-  fibres_per_channel: {low: 20, medium: 20, high: 60}
-
-listeners:
-  healthy: {moc_gain_db: 20}
-  states: {audiogram: $hearing, fibre_loss: $nerve, moc_gain_db: $moc_gain_db}
 
 observers:
   baseline:

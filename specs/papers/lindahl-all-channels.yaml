@@ -2,8 +2,7 @@
 # This study is not in the paper. It is lindahl.yaml with sounds of 300 ms in place of 800, since
 # every sound needs the whole nerve. Results: docs/replications/lindahl.md.
 name: lindahl-all-channels
-seed: 1
-subjects: {count: 4, vary: [weights]}
+extends: parts/lindahl-cnn.yaml
 
 conditions:
   level_db_sl: {from: 5, to: 40, step: 5}
@@ -13,17 +12,9 @@ exclude:
   - {trained_on: synaptopathy_80, listener: [normal, inner, outer]}
   - {observer: cnn, listener: [seven_normal, seven_synaptopathy_80]}
 
-stimulus: &gap_in_noise    # the midpoints of the noise's ramps are at 20 and 270 ms
-  kind: gap
-  carrier:
-    {kind: noise, low_hz: 20, high_hz: 16000, duration_ms: 252.5, ramp_ms: 2.5, level_db_sl: $level_db_sl, sl_re: pta}
-  gap_ms: $gap_ms
-  ramp_ms: 2.5
-  low_hz: 20
-  high_hz: 16000
-  pad_ms: [18.75, 28.75]
-
-periphery: {kind: bruce2018, channels: 200, fibres: 32000}
+stimulus:                  # the midpoints of the noise's ramps are at 20 and 270 ms
+  carrier: {duration_ms: 252.5, level_db_sl: $level_db_sl, sl_re: pta}
+  pad_ms: &pad [18.75, 28.75]
 
 listeners:
   normal: {}
@@ -36,92 +27,33 @@ listeners:
 
 observers:
   cnn:
-    kind: cnn
-    network: {kind: lindahl, variant: L3, channel_factor: 32, pool_channels: $reads}
+    network: {pool_channels: $reads}
     window_ms: [0, 285]
     jitter_ms: 15
-    normalisation: none
-    epochs: 40
-    learning_rate: 0.0001
-    weight_decay: 0.5
-    betas: [0.9, 0.99]
-    epsilon: 0.00001
-    decay_biases: false
     training:
       listener: $trained_on
       sets:
-        - tokens: 3300
+        0:
+          stimulus: {carrier: {duration_ms: 252.5}, pad_ms: *pad}
+          conditions: {at_ms: [95, 120, 195, 220]}
+        1:
           stimulus:
-            <<: *gap_in_noise
-            carrier:
-              {kind: noise, low_hz: 20, high_hz: 16000, duration_ms: 252.5, ramp_ms: 2.5, level_db_spl: $level_db_spl}
-            at_ms: $at_ms
-          conditions:
-            level_db_spl: {from: 20, to: 70, step: 5}
-            at_ms: [95, 120, 195, 220]
-            gap_ms:
-              [1, 1.03, 1.07, 1.1, 1.14, 1.18, 1.22, 1.27, 1.32, 1.37, 1.43, 1.49, 1.55, 1.62, 1.69,
-               1.76, 1.84, 1.93, 2.02, 2.12, 2.22, 2.33, 2.45, 2.58, 2.71, 2.85, 3, 3.16, 3.33,
-               3.51, 3.71, 3.91, 4.13, 4.36, 4.61, 4.88, 5.16, 5.45, 5.77, 6.11, 6.47, 6.85, 7.26,
-               7.69, 8.16, 8.65, 9.17, 9.73, 10.32, 10.95, 11.62, 12.33, 13.09, 13.9, 14.76, 15.68,
-               16.65, 17.69, 18.79, 19.97, 21.22, 22.54, 23.96, 25.47, 27.07, 28.77, 30.59, 32.52,
-               34.58, 36.76, 39.09, 41.57, 44.21, 47.01, 50]
-        - tokens: 24000
-          stimulus:
-            kind: rove
-            parameter: at_ms
             plus_minus: 50
-            stimulus:
-              kind: gap
-              carrier:
-                {kind: babble, name: speech/librispeech, talkers: $talkers, duration_ms: 252.5, ramp_ms: 2.5, level_db_spl: $level_db_spl}
-              gap_ms: $gap_ms
-              at_ms: 145
-              ramp_ms: 2.5
-              pad_ms: [18.75, 28.75]
-          conditions:
-            level_db_spl: [20, 25, 30, 40, 50, 60, 70, 80, 90, 100]
-            talkers: [3, 4, 5, 6, 7, 8]
-            gap_ms: {from: 1, to: 100, step: 1}
+            stimulus: {carrier: {duration_ms: 252.5}, at_ms: 145, pad_ms: *pad}
   neurometric: {kind: neurometric, smoothing_ms: 15, window_ms: [70, 270], counts_offset: true}
-
-procedure:
-  kind: yes_no
-  variable: gap_ms
-  reference: {gap_ms: 0}
-  criterion: 0.5
-  catch_share: 0.12
-  track: {kind: constant, values: {from: 1, to: 39, step: 1}, trials: 17}
-
-thresholds:
-  ideal: {kind: ideal_criterion}
 
 presets:
   laptop:
-    subjects.count: 2
     conditions.level_db_sl: [10, 20, 40]
     exclude:
       - {trained_on: synaptopathy_80, listener: [normal, inner, outer]}
       - {trained_on: synaptopathy_80, reads: all}
       - {observer: cnn, listener: [seven_normal, seven_synaptopathy_80]}
-    observers.cnn.network.channel_factor: 8
     observers.cnn.batch_size: 16
     observers.cnn.epochs: 27               # steps times learning rate come to the same as in the paper
-    observers.cnn.learning_rate: 0.001
     observers.cnn.training.sets.0.tokens: 400
     observers.cnn.training.sets.1.tokens: 600
-    procedure.catch_share: 0.2
-    procedure.track: {kind: constant, values: [1, 2, 3, 4, 5, 6, 8, 11, 15, 24, 39], trials: 15}
   smoke:
-    subjects.count: 1
     conditions.level_db_sl: [30]
     stimulus.carrier.sl_re: 40             # spares the search for each ear's audiogram
-    periphery.channels: 33
-    periphery.fibres: 330
-    observers.cnn.network.channel_factor: 2
-    observers.cnn.epochs: 1
-    observers.cnn.training.sets.0.tokens: 2
     observers.cnn.training.sets.0.conditions: {level_db_spl: [60], at_ms: [95], gap_ms: [20]}
-    observers.cnn.training.sets.1.tokens: 2
-    observers.cnn.training.sets.1.conditions: {level_db_spl: [60], talkers: [3], gap_ms: [50]}
-    procedure.track: {kind: constant, values: [4, 39], trials: 2}

@@ -2,8 +2,7 @@
 # The paper validates on gaps in noise. Here the test trials do that, at several epochs.
 # See lindahl.yaml for the main study.
 name: lindahl-training-sets
-seed: 1
-subjects: {count: 4, vary: [weights]}
+extends: parts/lindahl-training.yaml
 
 conditions:
   talkers: [3, 4, 5, 6, 7, 8]
@@ -12,82 +11,21 @@ conditions:
   at_ms: [350]             # training moves the gap
 
 stimulus:
-  kind: gap
-  carrier:
-    {kind: noise, low_hz: 20, high_hz: 16000, duration_ms: 502.5, ramp_ms: 2.5, level_db_spl: $level_db_spl}
-  gap_ms: $gap_ms
+  carrier: {level_db_spl: $level_db_spl}
   at_ms: $at_ms
-  ramp_ms: 2.5
-  low_hz: 20
-  high_hz: 16000
-  pad_ms: [98.75, 198.75]
-
-periphery: {kind: bruce2018, channels: 200, fibres: 32000}
 
 listeners:
   normal: {}
 
 observers:
-  noise: &cnn
-    kind: cnn
-    network: {kind: lindahl, variant: L3, channel_factor: 32}
-    epochs: 200
-    keep_epochs: *epochs
-    test_epoch: $test_epoch
-    window_ms: [0, 700]
-    jitter_ms: 50
-    normalisation: none
-    learning_rate: 0.0001
-    weight_decay: 0.5
-    betas: [0.9, 0.99]
-    epsilon: 0.00001
-    decay_biases: false
-    training:
-      tokens: 3300
-      conditions:
-        level_db_spl: {from: 20, to: 70, step: 5}
-        at_ms: [250, 300, 450, 500]
-        gap_ms:
-          [1, 1.03, 1.07, 1.1, 1.14, 1.18, 1.22, 1.27, 1.32, 1.37, 1.43, 1.49, 1.55, 1.62, 1.69,
-           1.76, 1.84, 1.93, 2.02, 2.12, 2.22, 2.33, 2.45, 2.58, 2.71, 2.85, 3, 3.16, 3.33,
-           3.51, 3.71, 3.91, 4.13, 4.36, 4.61, 4.88, 5.16, 5.45, 5.77, 6.11, 6.47, 6.85, 7.26,
-           7.69, 8.16, 8.65, 9.17, 9.73, 10.32, 10.95, 11.62, 12.33, 13.09, 13.9, 14.76, 15.68,
-           16.65, 17.69, 18.79, 19.97, 21.22, 22.54, 23.96, 25.47, 27.07, 28.77, 30.59, 32.52,
-           34.58, 36.76, 39.09, 41.57, 44.21, 47.01, 50]
-  babble:
-    <<: *cnn
-    training:
-      tokens: 4000
-      stimulus:
-        kind: rove
-        parameter: at_ms
-        plus_minus: 150
-        stimulus:
-          kind: gap
-          carrier:
-            {kind: babble, name: speech/librispeech, talkers: $talkers, duration_ms: 502.5, ramp_ms: 2.5, level_db_spl: $level_db_spl}
-          gap_ms: $gap_ms
-          at_ms: 350
-          ramp_ms: 2.5
-          pad_ms: [98.75, 198.75]
-      conditions:
-        level_db_spl: [20, 25, 30, 40, 50, 60, 70, 80, 90, 100]
-        gap_ms: {from: 1, to: 100, step: 1}
-
-procedure:
-  kind: yes_no
-  variable: gap_ms
-  reference: {gap_ms: 0}
-  criterion: 0.5
-  catch_share: 0.12
-  track: {kind: constant, values: {from: 1, to: 39, step: 1}, trials: 17}
-
-thresholds:
-  ideal: {kind: ideal_criterion}
+  cnn: null
+  noise: &longer {epochs: 200, keep_epochs: *epochs, test_epoch: $test_epoch}
+  babble:                  # one network for each number of talkers
+    <<: *longer
+    training: {tokens: 4000, conditions: {talkers: null}}
 
 presets:
   laptop:
-    subjects.count: 2
     conditions.talkers: [3, 8]
     conditions.test_epoch: &fewer [2, 10, 20]
     observers.noise.keep_epochs: *fewer
@@ -98,14 +36,9 @@ presets:
     observers.babble.epochs: 20
     observers.babble.network.channel_factor: 16
     observers.babble.learning_rate: 0.001
-    procedure.catch_share: 0.2
-    procedure.track: {kind: constant, values: [1, 2, 3, 4, 5, 6, 8, 11, 15, 24, 39], trials: 15}
   smoke:
-    subjects.count: 1
     conditions.talkers: [3]
     conditions.test_epoch: [1]
-    periphery.channels: 33
-    periphery.fibres: 330
     observers.noise.keep_epochs: [1]
     observers.noise.epochs: 1
     observers.noise.network.channel_factor: 2
@@ -116,4 +49,3 @@ presets:
     observers.babble.network.channel_factor: 2
     observers.babble.training.tokens: 3
     observers.babble.training.conditions: {level_db_spl: [60], gap_ms: [20]}
-    procedure.track: {kind: constant, values: [4, 39], trials: 2}

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hearsim.periphery import Bruce2018
-from hearsim.protocol.reading.document import Document
+from hearsim.protocol.reading.extends import read_protocol
 from replications.common import PAPERS
 from replications.lindahl.tables import by_level, pairs_threshold_ms
 from tests.replications.command import output_with_the_pictures_of_the_docs
@@ -15,27 +15,15 @@ MAIN = PAPERS / "lindahl.yaml"
 
 
 def test_the_training_set_is_the_papers():
-    noise, babble = Document.read(MAIN).data["observers"]["cnn"]["training"]["sets"]
+    noise, babble = read_protocol(MAIN).data["observers"]["cnn"]["training"]["sets"]
     assert 2 * (noise["tokens"] + babble["tokens"]) == 54_600  # section 4.6.5
     steps = 10 ** (np.linspace(1, 41, 75) / 20)  # equations 17 and 18
     gaps_ms = 1 + 49 * (steps - steps.min()) / np.ptp(steps)
     assert noise["conditions"]["gap_ms"] == pytest.approx(gaps_ms, abs=0.005)
 
 
-@pytest.mark.parametrize("study", ["networks", "epochs"])
-def test_the_appendix_trains_as_the_main_study_does(study):
-    main, appendix = (
-        Document.read(path).data["observers"]["cnn"]
-        for path in (MAIN, PAPERS / f"lindahl-{study}.yaml")
-    )
-    for key in main.keys() - {"network", "epochs", "training"}:
-        assert appendix[key] == main[key]
-    for own, other in zip(main["training"]["sets"], appendix["training"]["sets"], strict=True):
-        assert other == {key: own[key] for key in other}
-
-
 def test_the_ear_of_seven_channels_is_the_part_that_the_network_reads():
-    listeners = Document.read(PAPERS / "lindahl-all-channels.yaml").data["listeners"]
+    listeners = read_protocol(PAPERS / "lindahl-all-channels.yaml").data["listeners"]
     seven = Bruce2018(**listeners["seven_normal"]["periphery"]).population().groupby("cf_hz").size()
     read = Bruce2018().population().groupby("cf_hz").size().iloc[::32]
     assert seven.index.to_numpy() == pytest.approx(read.index.to_numpy(), rel=1e-4)
