@@ -1,4 +1,4 @@
-"""What every analysis of a protocol shares: which rows it reads, and which it keeps apart."""
+"""The base classes of analyses, which select rows and split them into separate analyses."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Analysis(Component, family="analysis"):
     """
 
     view_suffixes: ClassVar[tuple[str, ...]] = ("",)
-    """What follows the analysis's name in the name of each view that it gives."""
+    """The suffixes that are appended to the analysis's name to name its views."""
 
     source: Source = "thresholds"
     """The view to read."""
@@ -81,9 +81,10 @@ class Analysis(Component, family="analysis"):
         return [self.run(table, identifying)]
 
     def run(self, table: DataFrame, identifying: Sequence[str] | None = None) -> DataFrame:
-        """`identifying` lists the columns that say which cell a row is from, `subject` included.
+        """Analyse a table, and return the statistics.
 
-        By default these are all but the ones in which the views hold measurements.
+        `identifying` lists the columns that say which cell a row is from, `subject` included. By
+        default these are all columns except those in which the views hold measurements.
         """
         import pandas as pd
 
@@ -120,11 +121,13 @@ class Analysis(Component, family="analysis"):
         parts = [(value, codes == code) for code, value in enumerate(values)]
         factors = [] if name in _ALWAYS_APART else self._factors(table)
         if len(parts) + null.any() > 1 and _follows(table, codes, factors):
-            # It only describes a factor's levels, as a patient's group does: nothing is averaged.
+            # This column only describes a factor's levels, as a patient's group does, so dropping
+            # it averages nothing.
             yield from self._split(table, rest)
             return
         if parts and null.any() and _follows(table, null, factors):
-            # A level that does not read this condition, as a normal listener, goes with each value.
+            # A level that does not use this condition, such as a normal listener, is included with
+            # each of its values.
             parts = [(value, rows | null) for value, rows in parts]
         elif null.any():
             parts.append((float("nan"), null))
@@ -140,11 +143,13 @@ class Analysis(Component, family="analysis"):
         ]
 
     def methods_selection(self, where: Where) -> str:
-        """As it follows "the results for which"."""
-        wanted = {name: own if isinstance(own, list) else [own] for name, own in where.items()}
+        """Describe `where` in words that can follow "the results for which"."""
+        wanted = {
+            name: values if isinstance(values, list) else [values] for name, values in where.items()
+        }
         return listed(
-            f"{quoted(name)} was {listed(map(setting_text, own), 'or')}"
-            for name, own in wanted.items()
+            f"{quoted(name)} was {listed(map(setting_text, values), 'or')}"
+            for name, values in wanted.items()
         )
 
     def methods_outcome(self, column: str) -> str:

@@ -24,7 +24,7 @@ def as_names(names: Names) -> list[str]:
 
 
 def require(table: DataFrame, names: Sequence[str]) -> None:
-    """The table must have rows, and these columns, each in one role."""
+    """Raise an error unless the table has rows and all these columns, and none is named twice."""
     for name in names:
         if name not in table.columns:
             raise InputError(f"no column {name!r}; {suggest(name, map(str, table.columns))}")
@@ -48,7 +48,7 @@ def cell_name(cell: Mapping[Any, Any]) -> str:
 
 
 def keyed(cell: dict[str, Any], result: dict[str, Any]) -> dict[str, Any]:
-    """A result behind the columns that say which cell it is for."""
+    """Put the columns that identify a cell in front of the columns of its result."""
     taken = {name.lower() for name in result}  # SQL ignores letter case
     if clashes := [name for name in cell if str(name).lower() in taken]:
         raise InputError(f"rename the column {clashes[0]!r}: the result has one of that name")
@@ -85,7 +85,8 @@ def numbers(table: DataFrame, name: str, named_by: Sequence[str]) -> FloatArray:
 
 
 def levels(table: DataFrame, name: str, named_by: Sequence[str]) -> tuple[IntArray, list[Any]]:
-    """Each row's place among the column's distinct values, sorted to ignore the rows' order."""
+    """Return each row's index among the column's distinct values, sorted so that row order is
+    irrelevant."""
     codes, values = table[name].factorize(sort=True)
     if (codes < 0).any():
         raise InputError(
@@ -96,7 +97,7 @@ def levels(table: DataFrame, name: str, named_by: Sequence[str]) -> tuple[IntArr
 
 
 def place(value: Any, values: list[Any], column: str) -> int:
-    """Where a value that the user named lies among those of a column."""
+    """Return the index of a value that the user named among a column's values."""
     if value == "off" and value not in values:
         value = -np.inf
     if isinstance(value, str):

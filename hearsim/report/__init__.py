@@ -1,1 +1,1 @@
-"""Pictures of stimuli, responses and results."""
+"""The HTML report of a run, with its figures, tables and Methods."""

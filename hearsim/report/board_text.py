@@ -7,14 +7,14 @@ from hearsim.base.methods import counted, listed
 
 
 def task_order(scores: pd.DataFrame) -> dict[str, str]:
-    """Each task's heading. Those on which the noise was fitted come last, and are marked."""
+    """Return each task's heading. Tasks on which the noise was fitted come last, and are marked."""
     held_out = sorted(counted_tasks(scores))
     fitted = sorted(set(scores["task"]) - set(held_out))
     return {task: task for task in held_out} | {task: f"{task}*" for task in fitted}
 
 
 def overview(board: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
-    """As text, with a row for each model and a column for each task."""
+    """Return a table of text with a row for each model and a column for each task."""
     texts = [
         f"{row['error_db']:.1f}" + f" ({row['missing']})" * bool(row["missing"])
         if row["status"] == "ok"
@@ -47,13 +47,13 @@ def explanation(scores: pd.DataFrame) -> list[str]:
 
 
 def remarks(board: pd.DataFrame, scores: pd.DataFrame) -> list[str]:
-    """Each model's noise, and why it did not do a task."""
+    """Return notes on each model's internal noise, and on the tasks that it could not do."""
     lines = []
     for row in board.to_dict("records"):
         model = row["model"]
         lines.append(f"{model}: internal noise {row['internal_noise']:.3g}; {row['noise_note']}")
         undone = scores[(scores["model"] == model) & (scores["status"] != "ok")]
-        for (status, note), own in undone.groupby(["status", "note"]):
+        for (status, note), group in undone.groupby(["status", "note"]):
             verb = "cannot do" if status == "cannot" else "failed in"
-            lines.append(f"{model} {verb} {listed(own['task'])}: {note}")
+            lines.append(f"{model} {verb} {listed(group['task'])}: {note}")
     return lines

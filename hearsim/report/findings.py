@@ -1,4 +1,4 @@
-"""All that a report shows, as plain tables."""
+"""The data from which a report is made."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,6 @@ import pandas as pd
 
 from hearsim.base.methods import counted
 from hearsim.base.result_columns import CELL_COLUMNS
-from hearsim.protocol.fit.section import SCHEMA_SUFFIX
 from hearsim.protocol.reading.outline import sql_name
 from hearsim.report.figures.sketches import Example
 from hearsim.report.methods.passages import Passage
@@ -19,6 +18,8 @@ Settings = dict[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Findings:
+    """Everything that was read from the database for one run's report."""
+
     run: str
     name: str
     preset: str | None
@@ -33,18 +34,18 @@ class Findings:
     by_frame: bool
     """Whether a row of trials is one frame of a recording."""
     protocol: Settings
-    """As written, with its preset and overrides applied."""
+    """The protocol as written, with its preset and overrides applied."""
     resolved: Settings
     """`thresholds`, `analyses` and `measures` with their defaults; a measure has a list of its
     variants. Empty after `report=False`."""
     passages: Sequence[Passage]
-    """What the run stored of its Methods."""
+    """The passages of the Methods that the run stored."""
     designs: Sequence[Settings]
     """The distinct sets of resolved components, with `listener_name` and `observer_name`."""
     cells: pd.DataFrame
     """The identifying columns of each cell, and its `#error`."""
     views: Mapping[str, pd.DataFrame]
-    """All but `trials`."""
+    """Every view of the run except `trials`."""
     tracks: pd.DataFrame
     """The trials of some of the adaptive tracks."""
     confusions: pd.DataFrame
@@ -55,16 +56,6 @@ class Findings:
     def keys(self) -> list[str]:
         """The columns that identify a cell."""
         return [*CELL_COLUMNS, *self.conditions]
-
-    @property
-    def is_board(self) -> bool:
-        """Whether it is the scoreboard of `hearsim battery`, which has no protocol of its own."""
-        return not self.protocol
-
-    @property
-    def is_fit(self) -> bool:
-        """Whether the cells are those of the candidates that `hearsim fit` tried."""
-        return "fit" in self.protocol and self.schema.endswith(f"__{SCHEMA_SUFFIX}")
 
     @property
     def trials_text(self) -> str:
@@ -85,10 +76,10 @@ class Findings:
         return [(n, str(s.get("kind")), self.views[n]) for n, s in named if n in self.views]
 
     def identifying(self, table: pd.DataFrame, *others: str) -> list[str]:
-        """Those of a table's columns that tell its points apart, once subjects are pooled."""
+        """Return the columns that identify a table's points after subjects are pooled."""
         names = ["listener", "observer", "rule", *self.conditions, self.variable, *others]
         return [name for name in dict.fromkeys(names) if name and name in table]
 
     def has_people(self, view: str) -> bool:
-        """Whether an analysis has a further view that sets the model beside human data."""
+        """Whether an analysis has a view NAME_points with the model's and the human values."""
         return {"model", "human", "citation"} <= set(self.views.get(f"{view}_points", ()))

@@ -1,4 +1,4 @@
-"""Columns and values in a reader's words."""
+"""Turns column names and values into labels for figures and tables."""
 
 import math
 from collections.abc import Mapping
@@ -30,7 +30,8 @@ def value_text(value: Any, digits: int = 6) -> str:
 
 
 def cell_text(cell: Mapping[str, Any]) -> str:
-    """As in `normal, level 30 dB SPL`. Conditions that the cell does not read are left out."""
+    """Describe a cell, as in `normal, level 30 dB SPL`. Conditions that it does not use are
+    omitted."""
     parts = []
     for column, value in cell.items():
         if pd.isna(value):
@@ -45,7 +46,8 @@ def cell_text(cell: Mapping[str, Any]) -> str:
 
 
 def short(text: str, width: int) -> str:
-    """One line that XML can hold. The middle is cut, since labels often differ at their ends."""
+    """Shorten a label to one line of valid XML text. The middle is cut, as labels often differ at
+    the ends."""
     text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
     if len(text) <= width:
         return text

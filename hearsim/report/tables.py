@@ -1,4 +1,4 @@
-"""Tables for a reader: rounded, with what is the same in every row said once."""
+"""Formats tables for the report. Numbers are rounded, and constant columns are stated once."""
 
 from collections.abc import Collection
 from typing import Any, NamedTuple
@@ -28,11 +28,13 @@ _REASONS = {
 
 
 class ReportTable(NamedTuple):
+    """A table whose values are formatted as text for the page."""
+
     columns: list[str]
     numeric: list[bool]
     rows: list[tuple[str, ...]]
     shared: dict[str, str]
-    """The columns that were taken out, with their one value."""
+    """The constant columns, which are removed from the table, each with its value."""
     left_out: int
 
 
@@ -76,7 +78,7 @@ def _p_text(value: Any) -> str:
 
 
 def without_threshold(findings: Findings) -> pd.DataFrame:
-    """Every cell and rule that has no number, with why, and what its trials showed."""
+    """List each cell and rule without a threshold, with the reason and a summary of its trials."""
     thresholds, keys, variable = findings.views["thresholds"], findings.keys, findings.variable
     missing = thresholds.loc[thresholds["status"] != "ok", [*keys, "rule", "status"]]
     if missing.empty:

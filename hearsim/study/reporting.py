@@ -110,13 +110,12 @@ def _check(database: Database, html: Path, folder: Path | None, formats: Sequenc
 
 
 def _page(database: Database, run: str) -> tuple[bytes, "Gallery"]:
-    from hearsim.report.figures.gallery import Gallery
+    from hearsim.report.contents import Contents
     from hearsim.report.page import page
     from hearsim.study.run.report_data import gather
 
-    stamp, findings = _stamp(database, run), gather(database, run)
-    gallery = Gallery(findings)
-    return page(findings, gallery, stamp).encode(), gallery
+    stamp, contents = _stamp(database, run), Contents(gather(database, run))
+    return page(contents, stamp).encode(), contents.gallery
 
 
 def _stamp(database: Database, run: str) -> str:

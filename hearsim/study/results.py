@@ -59,15 +59,15 @@ class Results:
     @cached_property
     def figures(self) -> "Gallery":
         """The report's Matplotlib figures by name, such as `figures["thresholds"]`."""
-        from hearsim.report.figures.gallery import Gallery
+        from hearsim.report.contents import Contents
         from hearsim.study.run.report_data import gather
 
-        return Gallery(gather(Database(self.db), self.run))
+        return Contents(gather(Database(self.db), self.run)).gallery
 
     @cached_property
     def methods(self) -> "Methods":
         """The report's Methods paragraph, as `text`, and its `references`."""
-        from hearsim.report.page import methods_of
+        from hearsim.report.contents import Contents
         from hearsim.study.run.report_data import gather
 
-        return methods_of(gather(Database(self.db), self.run))
+        return Contents(gather(Database(self.db), self.run)).methods()

@@ -14,7 +14,7 @@ from hearsim.analysis.fit.intervals import intervals
 from hearsim.analysis.fit.landscape import Evaluations, Landscape
 from hearsim.analysis.fit.readings import Reading, readings
 from hearsim.analysis.fit.search import first_round, is_settled, next_round
-from hearsim.analysis.fit.surface import Surface, _surprise
+from hearsim.analysis.fit.surface import Surface, _deviance
 from hearsim.analysis.fit.targets import CELL, Targets, binomial_variance, spare_points, targets_of
 from hearsim.analysis.human.files import HumanFile
 from hearsim.analysis.rule import Threshold, Trials
@@ -100,7 +100,7 @@ def test_the_surface_keeps_to_a_model_that_is_steep_in_a_corner():
 def test_the_surface_s_gradient_is_exact():
     generator = np.random.default_rng(1)
     data = generator.random((9, 2)), generator.normal(size=(3, 9)), np.ones((3, 9)), np.ones(3)
-    parts = (lambda at, part=part: _surprise(at, *data)[part] for part in (0, 1))
+    parts = (lambda at, part=part: _deviance(at, *data)[part] for part in (0, 1))
     assert check_grad(*parts, np.log([0.5, 2, 3, 0.4])) < 1e-4
 
 

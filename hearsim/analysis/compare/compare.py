@@ -1,4 +1,4 @@
-"""The model against people, cell by cell and in summary."""
+"""The analysis `compare`, which compares a model with human data."""
 
 from __future__ import annotations
 
@@ -34,7 +34,8 @@ if TYPE_CHECKING:
 
 
 def _file_or_name(value: Any) -> Any:
-    """Chooses the member of the union, so that a mistake is reported once."""
+    """Decide whether the value is a file or a dataset's name, so that a mistake is reported only
+    once."""
     if isinstance(value, PathLike) or (isinstance(value, str) and is_file_name(value)):
         value = {"file": value}
     return HumanFile.model_validate(value) if isinstance(value, Mapping) else value
@@ -57,13 +58,13 @@ class Compare(Analysis):
     """The name of a bundled or imported dataset (see `hearsim human list`), the path of a file, or
     `{file, ...}` with the options of `hearsim human import` for reading it."""
     source: Literal["thresholds", "accuracy"] = "thresholds"
-    """The view to read. People's trials are put to the protocol's own threshold rules."""
+    """The view to read. Human trials are analysed with the protocol's threshold rules."""
     match: Annotated[str | None, BeforeValidator(lambda v: "listener" if v is True else v)] = None
     """The column with people's IDs, usually `listener`: each is compared with their own data. An ID
     on one side only is an error. Without it, the model is compared with the people's mean."""
     columns: dict[str, str] = Field(default_factory=dict)
-    """For conditions, `listener` or the variable: the name that the human data give it, if another.
-    Units and level references must be the same."""
+    """Maps the model's name of a condition, `listener` or the variable to its name in the human
+    data, if they differ. Units and level references must be the same."""
     human_where: Where = Field(default_factory=dict)
     """Like `where`, for the human data."""
     human_pool: Columns = ()
@@ -87,13 +88,17 @@ class Compare(Analysis):
     def bound(
         self, human: Dataset, variable: str | None, rules: Mapping[str, ThresholdRule]
     ) -> Self:
-        """A copy that holds the human data, and so has a key that changes with them."""
+        """Return a copy that holds the human data, so that its key changes when they do."""
         if self.source == "thresholds":
             check_variable(str(variable), human, self.columns)
             wanted = self.where.get("rule", list(rules))
             names = wanted if isinstance(wanted, list) else [wanted]
             human = human.by_rules({name: rule for name, rule in rules.items() if name in names})
-            columns = {own: their for own, their in self.columns.items() if own != variable}
+            columns = {
+                model_name: human_name
+                for model_name, human_name in self.columns.items()
+                if model_name != variable
+            }
         else:
             human, columns = human.as_accuracy(), self.columns
         return self.model_copy(update={"human": human, "columns": columns})
@@ -138,7 +143,8 @@ class Compare(Analysis):
         about = origin | {"human_conditions": pairing.fixed, "caveat": human.caveat}
         apart = [name for name in cell if name not in pairing.shared or self._is_apart(name)]
         axes = [name for name in pairing.shared if name not in apart]
-        # The copy's factors keep a column that only describes a shared one from splitting the rows.
+        # With the shared columns as factors, a column that merely describes one of them does not
+        # split the rows.
         parts = self.model_copy(update={"pool": axes})._split(points, apart)
         rows = [keyed(key, summary(part, cell, self.scale) | about) for key, part in parts]
         result = pd.DataFrame(rows)
@@ -167,7 +173,8 @@ class Compare(Analysis):
         return table.assign(_model=values, _status=known).reset_index(drop=True)
 
     def _outcomes(self, points: DataFrame, cell: list[str]) -> Any:
-        """The mean of the subjects that have a number would be biased, so one censors them all."""
+        """Classify each point. If one subject lacks a value the whole cell is censored, to avoid
+        bias."""
         lacks = (points["status"] != "ok") | (points["human_status"] != "ok")
         if cell:
             lacks = lacks.groupby([points[name] for name in cell], dropna=False).transform("any")
@@ -214,6 +221,9 @@ class Compare(Analysis):
 
 
 class Comparison(NamedTuple):
+    """The result of `compare_with_human`: summary statistics, and each point beside its human
+    value."""
+
     summary: DataFrame
     points: DataFrame
 
@@ -226,10 +236,10 @@ def compare_with_human(
     rule: ThresholdRule | None = None,
     **options: Any,
 ) -> Comparison:
-    """A table like the view `thresholds` or `accuracy` against people; options as for `compare`.
+    """Compare a table like the view `thresholds` or `accuracy` with human data.
 
-    `variable` is what the thresholds are values of, with its unit. `rule` finds people's thresholds
-    if their data are trials.
+    `variable` names what the thresholds are values of, with its unit. `rule` estimates the human
+    thresholds if the data are trials. The other options are those of the analysis `compare`.
     """
     source = "thresholds" if "threshold" in table.columns else "accuracy"
     analysis = Compare.model_validate({"human": human, "source": source} | options)

@@ -23,12 +23,14 @@ _OPTIONAL = ("sd", "listeners", "trials", "lower", "upper")
 
 
 class Human(NamedTuple):
+    """The human value for one cell of the model, with its spread."""
+
     human: float = math.nan
     human_lower: float = math.nan
     human_upper: float = math.nan
     human_status: str = "ok"
     human_spread: str | None = None
-    """What the limits are."""
+    """What `human_lower` and `human_upper` stand for, such as an SD."""
     human_listeners: float = math.nan
     interpolated: bool = False
     averaged: float = math.nan
@@ -38,15 +40,15 @@ class Human(NamedTuple):
     rests_on: tuple[tuple[Any, float], ...] = ()
     """The measured cells that the value comes from, with their shares in it."""
     limit: float = math.nan
-    """What a value that is above or below the range is known to lie beyond."""
+    """For a value that is out of range, the limit that it is known to exceed."""
 
 
 HUMAN_COLUMNS = Human._fields[:7]
-"""Those that a comparison shows. The others weigh the value in a fit."""
+"""The fields that a comparison shows. The other fields weight the value in a fit."""
 
 
 def looked_up(cells: DataFrame, pairing: Pairing, ratio: bool, interpolate: bool) -> DataFrame:
-    """One row for each of `cells`."""
+    """Return a table with the fields of `Human`, and a row for each of `cells`."""
     import pandas as pd
 
     measured = _measured(pairing, ratio)
@@ -69,7 +71,8 @@ def looked_up(cells: DataFrame, pairing: Pairing, ratio: bool, interpolate: bool
 
 
 def _measured(pairing: Pairing, ratio: bool) -> dict[Any, dict[Any, Human]]:
-    """By the labels, and then by the numbers, of the shared conditions."""
+    """Return the measured values, keyed by the shared text conditions and then by the numeric
+    ones."""
     rows = pairing.rows.rename(columns={"threshold": "#value", "p_correct": "#value"})
     rows = rows.assign(**{name: math.nan for name in _OPTIONAL if name not in rows})
     rows = rows.astype({PERSON: object}).fillna({PERSON: ""})
@@ -81,8 +84,8 @@ def _measured(pairing: Pairing, ratio: bool) -> dict[Any, dict[Any, Human]]:
         if row["status"] != "missing":
             cells[key].append(row)
     measured: dict[Any, dict[Any, Human]] = defaultdict(dict)
-    for (labels, place), own in cells.items():
-        measured[labels][place] = _of_group(own, ratio)
+    for (labels, place), cell_rows in cells.items():
+        measured[labels][place] = _of_group(cell_rows, ratio)
     return measured
 
 
@@ -90,7 +93,7 @@ def _keys(table: DataFrame, pairing: Pairing) -> list[tuple[Any, Any]]:
     def values(names: list[str]) -> list[tuple[Any, ...]]:
         part = table[names].astype(object)
         rows = part.where(part.notna(), None).to_numpy().tolist()
-        # A range's 0.1 + 0.2 is a file's 0.3.
+        # Rounding makes a computed 0.1 + 0.2 equal to a file's 0.3.
         return [tuple(float(f"{v:.10g}") if type(v) is float else v for v in row) for row in rows]
 
     labels = [name for name in pairing.shared if name not in pairing.axes]
@@ -98,13 +101,14 @@ def _keys(table: DataFrame, pairing: Pairing) -> list[tuple[Any, Any]]:
 
 
 def _of_group(rows: list[Any], ratio: bool) -> Human:
-    """A mean without those who were out of range would be biased, so there is none."""
+    """Average over people. If anyone was out of range there is no mean, since it would be
+    biased."""
     if censored := [row["status"] for row in rows if row["status"] != "ok"]:
         return Human(human_status=censored[0], limit=_limit(rows, set(censored), ratio))
     people = defaultdict(list)
     for row in rows:
         people[row[PERSON]].append(row)
-    each = [_of_person(own, ratio) for own in people.values()]
+    each = [_of_person(person_rows, ratio) for person_rows in people.values()]
     if len(each) == 1:
         return each[0]
     found = _scattered([person.human for person in each], ratio, "sd between listeners")
@@ -112,7 +116,7 @@ def _of_group(rows: list[Any], ratio: bool) -> Human:
 
 
 def _limit(rows: list[Any], statuses: set[str], ratio: bool) -> float:
-    """If all who are out of range are so on one side, the mean with their limits is a limit."""
+    """Return a limit on the group's mean, if all who are out of range are so on the same side."""
     if len(statuses) > 1 or not (end := LIMIT_COLUMNS.get(min(statuses))):
         return math.nan
     values = [row["#value" if row["status"] == "ok" else end] for row in rows]
@@ -123,7 +127,7 @@ def _limit(rows: list[Any], statuses: set[str], ratio: bool) -> float:
 
 
 def _of_person(rows: list[Any], ratio: bool) -> Human:
-    """Rows without a person are a group's means."""
+    """Combine one person's rows. Rows that name no person are a group's means."""
     first, values = rows[0], [row["#value"] for row in rows]
     people = first["listeners"] if not first[PERSON] or first["listeners"] > 1 else 1.0
     trials = np.array([row["trials"] for row in rows], dtype=float)

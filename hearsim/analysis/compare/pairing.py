@@ -1,4 +1,4 @@
-"""Which columns, labels and IDs of the human data are the model's, and whether they may be."""
+"""Matches the columns, labels and IDs of human data to the model's, and checks their units."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
 PERSON = "#person"
-"""Whose row it is; `listener` may stand for a group of them."""
+"""The column that names each row's person, since `listener` may stand for a group."""
 _LISTED = 8
 
 
@@ -33,11 +33,13 @@ class PairingOptions(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
+    """Human data whose conditions have been matched to those of a model's table."""
+
     rows: DataFrame
     """The human data. Shared columns have the model's names and labels."""
     shared: list[str]
     axes: list[str]
-    """The shared columns along which there are values in between."""
+    """The shared columns that are numeric, and so can be interpolated."""
     variable: str | None
     """The model's name for what was varied, if that is a shared column."""
     fixed: str
@@ -47,15 +49,15 @@ class Pairing:
     def of(
         cls, given: PairingOptions, human: Dataset, table: DataFrame, identifying: Sequence[str]
     ) -> Pairing:
-        theirs = human.cell_columns
+        human_columns = human.cell_columns
         for parameter in ("human_where", "human_pool"):
             for name in getattr(given, parameter):
-                if name not in (known := ["listener", *theirs, *human.traits]):
+                if name not in (known := ["listener", *human_columns, *human.traits]):
                     cause = f"{human.name} has no condition '{name}'; {suggest(name, known)}"
                     raise ParameterError(parameter, cause)
         rows = _chosen(human, given.human_where)
-        own_names = _own_names(given, human, identifying)
-        alone = [name for name in theirs if name not in {*own_names, *given.human_pool}]
+        model_names = _model_names(given, human, identifying)
+        alone = [name for name in human_columns if name not in {*model_names, *given.human_pool}]
         for name in alone:
             if rows[name].nunique(dropna=False) > 1:
                 values = _listed(rows[name].drop_duplicates().tolist())
@@ -65,17 +67,20 @@ class Pairing:
                     "average with `human_pool`"
                 )
         fixed = cell_name({name: rows[name].iloc[0] for name in alone})
-        for their, own in own_names.items():
-            _refuse_unplaced(human, rows[their], table[own])
-        shared = {own: _as_in(table[own], rows[their]) for their, own in own_names.items()}
+        for human_name, model_name in model_names.items():
+            _refuse_unplaced(human, rows[human_name], table[model_name])
+        shared = {
+            model_name: _as_in(table[model_name], rows[human_name])
+            for human_name, model_name in model_names.items()
+        }
         if given.match:
             chosen = selected(table, given.where)[given.match]
             shared[given.match] = _matched(chosen, table[given.match], rows["listener"], human.name)
         rows = rows.assign(**{PERSON: rows["listener"]}).drop(
-            columns=["listener", *theirs, *human.traits]
+            columns=["listener", *human_columns, *human.traits]
         )
         axes = [n for n in shared if table[n].dtype.kind in "iuf" and n != given.match]
-        variable = own_names.get(human.variable or "")
+        variable = model_names.get(human.variable or "")
         return cls(rows.assign(**shared), list(shared), axes, variable, fixed)
 
 
@@ -84,7 +89,7 @@ def check_variable(variable: str, human: Dataset, columns: Mapping[str, str]) ->
     theirs = human.variable or "threshold"
     if columns.get(variable, theirs) != theirs:
         raise ParameterError(("columns", variable), f"the variable of {human.name} is {theirs}")
-    _check_units(variable, theirs, human.name, told=variable in columns)
+    _check_units(variable, theirs, human.name, declared_same=variable in columns)
     if theirs == "threshold" and variable not in columns:
         raise InputError(f"{human.name} does not say what its thresholds are; give its `variable`")
     same = split_unit(theirs.lower())[0] in ("threshold", split_unit(variable.lower())[0])
@@ -95,18 +100,20 @@ def check_variable(variable: str, human: Dataset, columns: Mapping[str, str]) ->
         )
 
 
-def _check_units(own: str, theirs: str, dataset: str, told: bool) -> None:
-    units = [{"sec": "s"}.get(unit, unit) for _, unit in map(split_unit, (own, theirs))]
-    if units[0] == units[1] or (told and not all(units)):
+def _check_units(model_name: str, human_name: str, dataset: str, declared_same: bool) -> None:
+    units = [{"sec": "s"}.get(unit, unit) for _, unit in map(split_unit, (model_name, human_name))]
+    if units[0] == units[1] or (declared_same and not all(units)):
         return
     if not all(units):
         raise InputError(
-            f"the model has {own} and {dataset} has {theirs}, and one does not name its unit; name "
-            f"it, or say that they are the same with `columns: {{{own}: {theirs}}}`"
+            f"the model has {model_name} and {dataset} has {human_name}, and one does not name "
+            f"its unit; name it, or say that they are the same with "
+            f"`columns: {{{model_name}: {human_name}}}`"
         )
     what = "level references" if all(unit.startswith("db") for unit in units) else "units"
     raise InputError(
-        f"the model has {own} and {dataset} has {theirs}: the {what} differ, and are not converted"
+        f"the model has {model_name} and {dataset} has {human_name}: the {what} differ, "
+        "and are not converted"
     )
 
 
@@ -119,62 +126,72 @@ def _chosen(human: Dataset, where: Where) -> DataFrame:
         raise ParameterError("human_where", f"in {human.name}, {error}") from None
 
 
-def _own_names(given: PairingOptions, human: Dataset, identifying: Sequence[str]) -> dict[str, str]:
+def _model_names(
+    given: PairingOptions, human: Dataset, identifying: Sequence[str]
+) -> dict[str, str]:
     """The model's name for each column of the human data that it has too."""
-    theirs, names = [*human.cell_columns, *human.traits], {}
-    for own, their in given.columns.items():
-        for name, known, whose in ((own, identifying, "the model"), (their, theirs, human.name)):
+    human_columns, names = [*human.cell_columns, *human.traits], {}
+    for model_name, human_name in given.columns.items():
+        for name, known, whose in (
+            (model_name, identifying, "the model"),
+            (human_name, human_columns, human.name),
+        ):
             if name not in known:
                 cause = f"{whose} has no condition '{name}'; {suggest(name, known)}"
-                raise ParameterError(("columns", own), cause)
-        if their in names or own == given.match:
-            raise ParameterError(("columns", own), "pairs a column that is paired already")
-        _check_units(own, their, human.name, told=True)
-        names[their] = own
+                raise ParameterError(("columns", model_name), cause)
+        if human_name in names or model_name == given.match:
+            raise ParameterError(("columns", model_name), "pairs a column that is paired already")
+        _check_units(model_name, human_name, human.name, declared_same=True)
+        names[human_name] = model_name
     free = [name for name in identifying if name not in {*given.columns, given.match}]
     # A person who is matched by ID needs no matching by age.
     apart = {*names, *given.human_pool, *(human.traits if given.match else ())}
-    for their in (name for name in theirs if name not in apart):
-        alike = [n for n in free if n.lower() == their.lower()] or [
-            n for n in free if split_unit(n.lower())[0] == split_unit(their.lower())[0]
+    for human_name in (name for name in human_columns if name not in apart):
+        alike = [n for n in free if n.lower() == human_name.lower()] or [
+            n for n in free if split_unit(n.lower())[0] == split_unit(human_name.lower())[0]
         ]
         # A file may give a level in two references, of which the model has one.
-        if alike and (alike[0].lower() == their.lower() or alike[0] not in theirs):
-            _check_units(alike[0], their, human.name, told=False)
-            names[their] = alike[0]
+        if alike and (alike[0].lower() == human_name.lower() or alike[0] not in human_columns):
+            _check_units(alike[0], human_name, human.name, declared_same=False)
+            names[human_name] = alike[0]
     return names
 
 
-def _refuse_unplaced(human: Dataset, theirs: Series[Any], own: Series[Any]) -> None:
-    """Rows without a value of a shared condition would meet no cell of the model."""
-    labels = {label_key(label(value)) for value in own.unique()} | {"none"}
+def _refuse_unplaced(human: Dataset, human_values: Series[Any], model_values: Series[Any]) -> None:
+    """Refuse human rows that lack a value of a shared condition, since they would match no cell."""
+    labels = {label_key(label(value)) for value in model_values.unique()} | {"none"}
     blanks = [
-        v for v in theirs.unique() if is_missing(label(v)) and label_key(label(v)) not in labels
+        v
+        for v in human_values.unique()
+        if is_missing(label(v)) and label_key(label(v)) not in labels
     ]
-    if (count := (theirs.isna() | theirs.isin(blanks)).sum()) and not own.isna().any():
+    if (
+        count := (human_values.isna() | human_values.isin(blanks)).sum()
+    ) and not model_values.isna().any():
         raise InputError(
-            f"{human.name} has {count} rows whose {theirs.name} is missing; fill it in, or "
+            f"{human.name} has {count} rows whose {human_values.name} is missing; fill it in, or "
             "choose the other rows with `human_where`"
         )
 
 
-def _as_in(own: Series[Any], theirs: Series[Any]) -> Series[Any]:
+def _as_in(model_values: Series[Any], human_values: Series[Any]) -> Series[Any]:
     """People's values of a condition as the model writes them, whatever the letter case."""
-    if own.dtype.kind in "iuf":
-        if theirs.dtype.kind not in "iuf":
+    if model_values.dtype.kind in "iuf":
+        if human_values.dtype.kind not in "iuf":
             raise InputError(
-                f"the model's {own.name} holds numbers, and the people's {theirs.name} text"
+                f"the model's {model_values.name} holds numbers, "
+                f"and the people's {human_values.name} text"
             )
-        return theirs.astype(float)
-    return _relabelled(own, theirs)
+        return human_values.astype(float)
+    return _relabelled(model_values, human_values)
 
 
-def _relabelled(own: Series[Any], theirs: Series[Any]) -> Series[Any]:
-    values = own.dropna().unique().tolist()
+def _relabelled(model_values: Series[Any], human_values: Series[Any]) -> Series[Any]:
+    values = model_values.dropna().unique().tolist()
     exact = {normalised(label(value)): value for value in values}
     loose = {label_key(label(value)): value for value in values}
     loose = loose if len(loose) == len(exact) else {}
-    return theirs.astype(object).map(
+    return human_values.astype(object).map(
         lambda value: exact.get(
             normalised(label(value)), loose.get(label_key(label(value)), value)
         ),
@@ -182,17 +199,22 @@ def _relabelled(own: Series[Any], theirs: Series[Any]) -> Series[Any]:
     )
 
 
-def _matched(chosen: Series[Any], own: Series[Any], ids: Series[Any], dataset: str) -> Series[Any]:
-    """Models that `where` leaves out need no data, and their people are no error either."""
+def _matched(
+    chosen: Series[Any], model_ids: Series[Any], ids: Series[Any], dataset: str
+) -> Series[Any]:
+    """Return the people's IDs as the model writes them, and refuse IDs that are on one side only.
+
+    Models that `where` excludes need no human data, and it is no error if they have some.
+    """
     if ids.isna().any():
         raise ParameterError("match", f"{dataset} holds the means of a group, and no IDs")
-    ids = _relabelled(own, ids)
-    people, models = set(ids), set(own)
+    ids = _relabelled(model_ids, ids)
+    people, models = set(ids), set(model_ids)
     causes = []
     if lacking := [each for each in chosen.drop_duplicates() if each not in people]:
         causes.append(f"{dataset} has no data for {_listed(lacking)}")
     if extra := [each for each in ids.drop_duplicates() if each not in models]:
-        causes.append(f"the model has no {own.name} {_listed(extra)}")
+        causes.append(f"the model has no {model_ids.name} {_listed(extra)}")
     if causes:
         advice = "correct the IDs, or choose with `where` and `human_where`"
         raise ParameterError("match", f"{', and '.join(causes)}; {advice}")

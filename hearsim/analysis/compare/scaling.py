@@ -28,7 +28,8 @@ _LEAST_ACCURACY = 0.01
 def scaling_factors(
     points: DataFrame, cell: list[str], pairing: Pairing, listener: str
 ) -> FloatArray:
-    """One for each point; NaN outside the range that both the people and `listener` cover."""
+    """Return each point's factor, or NaN outside the range that the people and `listener` both
+    cover."""
     if (variable := pairing.variable) not in pairing.axes or variable is None:
         raise ParameterError((), "needs a variable that the model and the people share")
     try:
@@ -36,16 +37,18 @@ def scaling_factors(
     except InputError as error:
         raise ParameterError((), str(error)) from None
     reference = points[points["listener"] == listener]
-    # What the reference does not read, such as a loss, has no curve of its own.
+    # A condition that the reference listener does not use, such as a loss, gets no separate curve.
     apart = [n for n in cell if n not in ("listener", variable) and reference[n].notna().any()]
     apart = [n for n in apart if n in pairing.shared or reference[n].nunique() > 1]
     factors = np.full(len(points), np.nan)
     for key, rows in points.groupby(apart or np.zeros(len(points)), dropna=False):
-        own = rows[rows["listener"] == listener].dropna(subset="model")
-        if own.empty or rows["human"].isna().all():
+        reference_rows = rows[rows["listener"] == listener].dropna(subset="model")
+        if reference_rows.empty or rows["human"].isna().all():
             continue
-        curves = [(own[variable].to_numpy(float), own["model"].to_numpy(float))]
-        curves.append(_human_curve(own, pairing, variable))
+        curves = [
+            (reference_rows[variable].to_numpy(float), reference_rows["model"].to_numpy(float))
+        ]
+        curves.append(_human_curve(reference_rows, pairing, variable))
         x = rows[variable].to_numpy(float)
         log = not split_unit(variable)[1].startswith("db") and all(c[0].min() > 0 for c in curves)
         try:
@@ -57,12 +60,18 @@ def scaling_factors(
     return factors
 
 
-def _human_curve(own: DataFrame, pairing: Pairing, variable: str) -> tuple[FloatArray, FloatArray]:
-    """At the people's own values of the variable, which need not be the model's."""
+def _human_curve(
+    reference_rows: DataFrame, pairing: Pairing, variable: str
+) -> tuple[FloatArray, FloatArray]:
+    """Return the values at which people were tested, which may not be the model's, and their
+    accuracy."""
     values = pairing.rows[variable].dropna().unique()
-    cells = own.iloc[[0] * len(values)].assign(**{variable: values}).reset_index(drop=True)
+    cells = (
+        reference_rows.iloc[[0] * len(values)].assign(**{variable: values}).reset_index(drop=True)
+    )
     found = looked_up(cells, pairing, ratio=False, interpolate=True).dropna(subset="human")
-    if not found["interpolated"].all():  # otherwise another condition lies between measured ones
+    # If all are interpolated, it is along another condition, and they are kept.
+    if not found["interpolated"].all():
         found = found[~found["interpolated"]]
     return values[found.index], found["human"].to_numpy(float)
 

@@ -14,7 +14,8 @@ _ROUNDING = 1e-9
 
 
 def summary(points: DataFrame, cell: list[str], scale: str) -> dict[str, Any]:
-    """Rows that agree in the columns `cell`, as subjects do, are averaged first."""
+    """Summarise the errors. Rows that agree in the columns `cell`, such as subjects, are averaged
+    first."""
     counts = {name: int((points["comparison"] == name).sum()) for name in OUTCOMES}
     compared = points[points["comparison"] == "compared"]
     forth, back = (np.log, np.exp) if scale == "ratio" else (np.asarray, np.asarray)
@@ -26,7 +27,7 @@ def summary(points: DataFrame, cell: list[str], scale: str) -> dict[str, Any]:
     if len(model):
         found["rmse"] = float(back(np.sqrt(np.mean((model - human) ** 2))))
         found["bias"] = float(back(np.mean(model - human)))
-    # Two points always lie on a line.
+    # A correlation needs three points, because two always lie on a line.
     if len(model) > 2 and min(np.ptp(model), np.ptp(human)) > _ROUNDING:
         found["correlation"] = float(np.corrcoef(model, human)[0, 1])
     if (known := np.isfinite(lower + upper)).any():

@@ -1,4 +1,5 @@
-"""What the data say of each parameter: its interval, and whether it trades off against others."""
+"""Confidence intervals of fitted parameters, and whether parameters trade off against each
+other."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -12,23 +13,27 @@ from hearsim.base.units import FloatArray
 _AT_END = 0.01
 _WHOLE_RANGE = 0.9
 _WIDE = 0.2
-"""A valley that is shorter than this share of both ranges is no ridge, however thin it is."""
+"""A region of good fit counts as a ridge only if it spans this share of a parameter's range."""
 _THIN = 0.4
-"""The share of an interval that is left when another parameter is fixed. For an ellipse it is a
-correlation of about 0.9."""
+"""Two parameters trade off if fixing one leaves less than this share of the other's interval. For
+an ellipse that is a correlation of about 0.9."""
 _SLICES = 16
 _GRID, _OTHERS = 41, 24
 
 
 class ParameterInterval(NamedTuple):
-    """As places. It holds every value at which some values of the others fit well enough."""
+    """A parameter's profile interval, scaled to 0..1 between its bounds.
+
+    It holds every value that fits well enough with some values of the other parameters.
+    """
 
     lower: float
     upper: float
     at_bound: bool
-    """Whether the best value is."""
+    """Whether the best value lies at a bound."""
     status: str
-    """`ok`, `confounded`, `unconstrained`, or `upper_limit` or `lower_limit` if that is all."""
+    """`ok`, `confounded`, `unconstrained`, or `upper_limit` or `lower_limit` for a one-sided
+    interval."""
     trades_with: list[int]
 
 
@@ -41,15 +46,16 @@ def intervals(landscape: Landscape) -> list[ParameterInterval]:
         if widths[list(pair)].max() > _WIDE and _is_ridge(region[:, pair]):
             partners[pair[0]].append(pair[1])
             partners[pair[1]].append(pair[0])
-    # Three can trade off although no two do: then each is pinned down once all others are.
+    # Three parameters can trade off although no pair does. Each is then determined once all the
+    # others are fixed.
     pinned = [
         index
         for index, width in enumerate(widths)
         if width > _WIDE and _width_alone(landscape, region, index) < _THIN * width
     ]
     found = []
-    for index, (own, at) in enumerate(zip(region.T, best, strict=True)):
-        lower, upper, others = float(own.min()), float(own.max()), partners[index]
+    for index, (values, at) in enumerate(zip(region.T, best, strict=True)):
+        lower, upper, others = float(values.min()), float(values.max()), partners[index]
         if not others and index in pinned and len(pinned) > 2:
             others = [other for other in pinned if other != index]
         status = "ok"
@@ -74,8 +80,8 @@ def _is_ridge(region: FloatArray) -> bool:
         slices = np.minimum((fixed - fixed.min()) / np.ptp(fixed) * _SLICES, _SLICES - 1).astype(
             int
         )
-        own = [other[slices == each] for each in np.unique(slices)]
-        shares.append(np.median([np.ptp(each) for each in own if len(each) > 2] or [0]))
+        sections = [other[slices == each] for each in np.unique(slices)]
+        shares.append(np.median([np.ptp(each) for each in sections if len(each) > 2] or [0]))
     return bool(np.max(shares / np.ptp(region, axis=0)[::-1]) < _THIN)
 
 
@@ -89,16 +95,19 @@ def _width_alone(landscape: Landscape, region: FloatArray, index: int) -> float:
 
 
 def profiles(landscape: Landscape) -> Iterator[tuple[tuple[int, ...], FloatArray, FloatArray]]:
-    """For the one parameter, or for each pair: a grid of their places, and the least excess that
-    the others allow there. The grid is finer across the valley."""
+    """Return the error profile of the only parameter, or of each pair of parameters.
+
+    A profile is a grid of scaled values, with the least excess error over the other parameters at
+    each node. The grid is finer where the fit is good.
+    """
     size = landscape.size
     valley = landscape.samples[landscape.excess <= landscape.limit]
     others = valley[:: len(valley) // _OTHERS + 1] if size > 2 else valley[:0]
     others = np.vstack([landscape.samples[np.argmin(landscape.excess)], others])
     count = {1: 4 * _GRID, 2: _GRID}.get(size, _GRID // 2)
     lines = [
-        np.union1d(np.linspace(0, 1, count), np.linspace(own.min(), own.max(), count // 2))
-        for own in valley.T
+        np.union1d(np.linspace(0, 1, count), np.linspace(values.min(), values.max(), count // 2))
+        for values in valley.T
     ]
     for shown in combinations(range(size), min(size, 2)):
         grid = np.stack(np.meshgrid(*(lines[i] for i in shown)), axis=-1).reshape(-1, len(shown))

@@ -1,9 +1,13 @@
-"""The error of a fit over all values of its parameters, from the candidates simulated so far.
+"""Estimates a fit's error at any parameter values, from the candidates simulated so far.
 
-Chi-square is each point's miss, squared, over the sum of its human and its simulation variance.
-The variances are those near the best values and hold for all, since otherwise a candidate would
-gain by being measured badly. The error, which guides the search and sets the intervals, is the same
-but for any `extra_variance`. A place gives each parameter as 0 to 1 between its bounds.
+Chi-square sums each point's squared residual, divided by its human plus its simulation variance.
+The variances near the best values are used for all candidates, since otherwise a noisy candidate
+would be favoured. The error guides the search and sets the intervals. It equals chi-square, except
+that it includes any `extra_variance`.
+
+In this package, a "place" is a vector of parameter values, each scaled to 0..1 between its bounds.
+The "excess" is the error minus the lowest error, and the "valley" is the region where the excess is
+small.
 """
 
 from collections.abc import Sequence
@@ -29,7 +33,8 @@ _GENERATIONS, _OFFSPRING = 6, 400
 
 @dataclass(frozen=True, eq=False)
 class Evaluations:
-    """Candidate by parameter, and candidate by point."""
+    """The simulated candidates. `places` is (candidates, parameters); the rest are (candidates,
+    points)."""
 
     places: FloatArray
     values: FloatArray
@@ -42,13 +47,16 @@ class Evaluations:
         cls, places: Sequence[Sequence[float]], found: Sequence[Sequence[Reading]]
     ) -> "Evaluations":
         numbers = [
-            [(r.value, r.variance, r.status != "ok", r.trials) for r in own] for own in found
+            [(r.value, r.variance, r.status != "ok", r.trials) for r in candidate]
+            for candidate in found
         ]
         values, variances, censored, trials = np.moveaxis(np.array(numbers, float), 2, 0)
         return cls(np.array(places), values, variances, censored > 0, trials)
 
 
 class Landscape:
+    """The smoothed error of a fit as a function of its parameters."""
+
     def __init__(self, evaluations: Evaluations, targets: Targets) -> None:
         self.evaluations, self.targets = evaluations, targets
         self.size = evaluations.places.shape[1]
@@ -62,7 +70,7 @@ class Landscape:
         self.extra_variance = 0.0
         """Added at every point, for scatter that the data do not account for."""
         self._variance = np.ones(len(targets))
-        # The weights depend on where the best values are, and those on the weights.
+        # The weights and the best values depend on each other, so they are iterated.
         self.samples = evaluations.places
         self._weigh()
         self.samples = self._explore()
@@ -82,14 +90,15 @@ class Landscape:
         return self._error(self.evaluations.values)
 
     def chi_square(self, values: FloatArray) -> FloatArray:
-        """Without `extra_variance`, so that it tests the fit. NaN if the people have no spread."""
+        """Return chi-square without `extra_variance`, to test the fit. It is NaN if the data give
+        no spread."""
         variance = (self.human_variance + self.simulation_variance) * self.targets.copies
         found = self.targets.misses(values) ** 2 @ (1 / variance)
         return np.asarray(found if self.targets.has_spread else found * np.nan)
 
     @property
     def smoothed_values(self) -> FloatArray:
-        """Candidate by point."""
+        """The smoothed model values, as (candidates, points)."""
         return self._surface(self.evaluations.places)
 
     @cached_property
@@ -98,7 +107,8 @@ class Landscape:
 
     @cached_property
     def best(self) -> int:
-        """By the smoothed error, since the lowest simulated one is partly luck."""
+        """The index of the candidate with the lowest smoothed error. Raw errors are partly
+        chance."""
         plausible = self.measured <= self.measured.min() + _MOST_SMOOTHED_AWAY
         return int(np.argmin(np.where(plausible, self.candidates_excess, np.inf)))
 
@@ -131,14 +141,17 @@ class Landscape:
                 simulated = max(between, 1) * binomial_variance(fitted, known.trials[0])
             self.simulation_variance = np.maximum(simulated, 1e-24)
             self.human_variance = targets.variance(fitted)
-            own = self.human_variance + self.simulation_variance
-            # A limit that the best values keep to does not test them.
+            known_variance = self.human_variance + self.simulation_variance
+            # A human limit that the best values satisfy adds no degree of freedom.
             self.df = self._freedom(~targets.beyond_limit(fitted) / targets.copies)
-            self.extra_variance = self._extra(targets.misses(fitted) ** 2 / targets.copies, own)
-            self._variance = (own + self.extra_variance) * targets.copies
+            self.extra_variance = self._extra(
+                targets.misses(fitted) ** 2 / targets.copies, known_variance
+            )
+            self._variance = (known_variance + self.extra_variance) * targets.copies
 
     def _extra(self, squares: FloatArray, variance: FloatArray) -> float:
-        """What brings chi-square down to its degrees of freedom, if it must be estimated."""
+        """Return the extra variance that lowers chi-square to its degrees of freedom, if one is
+        estimated."""
         error, df = np.sum(squares / variance), max(self.df, 1)
         unknown = not self.targets.has_spread and self.df >= 1
         if error <= df or not (unknown or chi2.sf(error, df) < P_MISFIT):
@@ -148,8 +161,11 @@ class Landscape:
         return float(share * most)
 
     def _explore(self) -> FloatArray:
-        """Even samples, the lowest place, and then offspring of the low ones, which fill a valley
-        of any shape."""
+        """Sample the error evenly, find its minimum, and then sample repeatedly around the low
+        points.
+
+        The repeated sampling fills a valley of any shape.
+        """
         generator, size = np.random.default_rng(0), self.size
         even = qmc.Sobol(size, scramble=False).random_base2(min(7 + 2 * size, 12))
         places = np.vstack([self.evaluations.places, even])
@@ -171,11 +187,12 @@ class Landscape:
 
 
 def _typical(variances: FloatArray, censored: Mask, count: int) -> FloatArray:
-    """For each point, over the first `count` candidates that have a number there."""
+    """Return each point's median variance over the first `count` candidates that have a value
+    there."""
     found = np.array(
         [
-            np.median(own[~lacks][:count]) if not lacks.all() else np.nan
-            for own, lacks in zip(variances.T, censored.T, strict=True)
+            np.median(column[~lacks][:count]) if not lacks.all() else np.nan
+            for column, lacks in zip(variances.T, censored.T, strict=True)
         ]
     )
     others = variances.min() / 9 if np.isnan(found).all() else np.nanmedian(found)

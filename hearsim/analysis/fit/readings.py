@@ -14,18 +14,20 @@ from hearsim.base.component import split_unit
 from hearsim.base.errors import InputError
 
 _PAST_THE_END = 1 / 8
-"""Of the range of tested values: how far outside it a missing threshold is taken to lie."""
+"""How far beyond the tested range a missing threshold is placed, as a share of that range."""
 _LEAST_PAST_DB, _LEAST_PAST_FACTOR = 3.0, 1.4
 _LEAST_ERRORS_OFF = 3
 
 
 class Reading(NamedTuple):
+    """A candidate's value at one point of a fit, with its simulation variance."""
+
     value: float
     variance: float
     status: str = "ok"
-    """Unless it is `ok`, there is no threshold, and `value` is what stands in for it."""
+    """If this is not `ok`, no threshold was found and `value` is a substitute."""
     trials: float = math.nan
-    """Behind a proportion."""
+    """The number of trials behind a proportion."""
 
 
 def readings(
@@ -34,30 +36,33 @@ def readings(
     thresholds: Mapping[tuple[int, str], Threshold],
     shared_noise: bool,
 ) -> list[Reading]:
-    """For one candidate, by cell. With `shared_noise`, all subjects heard the same tokens."""
+    """Return one candidate's reading at each point. `trials` and `thresholds` are keyed by cell.
+
+    `shared_noise` says that all subjects heard the same noise tokens.
+    """
     found = []
     for point, rows in enumerate(targets.members):
-        own = [
+        members = [
             _threshold(thresholds[row[CELL], row["rule"]], trials[row[CELL]], targets, point)
             if "rule" in row
             else _proportion(trials[row[CELL]], row)
             for row in rows
         ]
-        found.append(_mean(own, [row["subject"] for row in rows], shared_noise))
+        found.append(_mean(members, [row["subject"] for row in rows], shared_noise))
     return found
 
 
-def _mean(own: list[Reading], subjects: list[int], shared_noise: bool) -> Reading:
-    if len(own) == 1:
-        return own[0]
-    values, count = np.array([each.value for each in own]), len(set(subjects))
-    independent = len(own) / (count if shared_noise else 1)
-    variance = np.mean([each.variance for each in own]) / independent
+def _mean(members: list[Reading], subjects: list[int], shared_noise: bool) -> Reading:
+    if len(members) == 1:
+        return members[0]
+    values, count = np.array([each.value for each in members]), len(set(subjects))
+    independent = len(members) / (count if shared_noise else 1)
+    variance = np.mean([each.variance for each in members]) / independent
     if count > 1:  # subjects also differ in their fibres and weights
         means = [values[np.equal(subjects, each)].mean() for each in set(subjects)]
         variance = max(variance, np.var(means, ddof=1) / count)
-    status = next((each.status for each in own if each.status != "ok"), "ok")
-    trials = np.mean([each.trials for each in own]) * independent
+    status = next((each.status for each in members if each.status != "ok"), "ok")
+    trials = np.mean([each.trials for each in members]) * independent
     return Reading(float(values.mean()), float(variance), status, float(trials))
 
 
@@ -94,7 +99,8 @@ def _threshold(found: Threshold, trials: Trials, targets: Targets, point: int) -
         sides = [abs(scaled(end) - value) for end in (found.lower, found.upper)]
         half = np.mean([side for side in sides if not math.isnan(side)] or [high - low])
         return Reading(value, (min(float(half), high - low) / Z_95) ** 2)
-    # Past the tested values, and well away from the people even if they lie near the end of them.
+    # The substitute lies beyond the tested values, and well away from the human value even if that
+    # is near their end.
     status = "below_range" if found.status == "ok" else found.status
     off = _LEAST_ERRORS_OFF * math.sqrt(np.nan_to_num(targets.human_variance[point]))
     if status == "above_range" or (status != "below_range" and _lies_above(trials)):
@@ -103,7 +109,8 @@ def _threshold(found: Threshold, trials: Trials, targets: Targets, point: int) -
 
 
 def _lies_above(trials: Trials) -> bool:
-    """For a status that names no side: most answers are right if the threshold is on the hard."""
+    """Guess the side of a missing threshold. If most answers are right, it lies on the hard
+    side."""
     direction = trials.record and trials.record.procedure.direction
     is_easy = trials.correct.mean() > (1 + trials.chance) / 2
     return bool(is_easy == (direction == "lower"))

@@ -15,7 +15,7 @@ from hearsim.analysis.fit.targets import Mask
 from hearsim.base.units import FloatArray
 
 Snap = Callable[[FloatArray], FloatArray]
-"""Moves a place to the nearest whose values are tried."""
+"""A function that rounds a place to the nearest one whose parameter values can be simulated."""
 
 _NEAR_PER_PARAMETER = 6
 _WIDEST_GAP_PER_PARAMETER = 0.1
@@ -24,8 +24,10 @@ _NEGLIGIBLE = 0.1
 
 
 def first_round(shared: Mask, most: int) -> FloatArray:
-    """Each parameter takes evenly spaced values, its bounds among them. Of the `most` candidates
-    that the search may have, a third is left for later."""
+    """Return the first candidates, in which each parameter is evenly spaced from bound to bound.
+
+    A third of the `most` candidates that are allowed is kept for later rounds.
+    """
     cheap, costly = int(shared.sum()), int((~shared).sum())
     groups = (4 * costly + 1 if cheap else 8 * costly - 1) if costly else 1
     each = (4 * cheap if costly else 8 * cheap - 1) if cheap else 1

@@ -16,7 +16,7 @@ from scipy.spatial.distance import cdist
 from hearsim.base.units import FloatArray
 
 _POINTS_CONSULTED = 8
-"""The settings are learned from so many points, which bounds the time that it takes."""
+"""The hyperparameters are learned from at most this many points, to limit the time."""
 _LENGTHS, _AMPLITUDES, _NOISE_SHARES = (0.05, 100.0), (0.3, 1000.0), (0.02, 2.0)
 _DRIFT_LENGTH = 0.5
 _JITTER = 1e-8
@@ -24,6 +24,8 @@ _ROWS_AT_ONCE = 10_000
 
 
 class Surface:
+    """A Gaussian process regression of the model's value at each point on the parameters."""
+
     def __init__(
         self,
         places: FloatArray,
@@ -31,7 +33,11 @@ class Surface:
         variances: FloatArray,
         drift_variance: FloatArray,
     ) -> None:
-        """Candidate by parameter, from 0 to 1; candidate by point; and for each point."""
+        """Fit the surface.
+
+        `places` is (candidates, parameters), scaled to 0..1. `values` and `variances` are
+        (candidates, points), and `drift_variance` is (points,).
+        """
         self._places, self._mean = places, values.mean(axis=0)
         self._drift_variance = drift_variance
         moving = np.flatnonzero(np.ptp(values, axis=0) > 1e-12)
@@ -44,7 +50,7 @@ class Surface:
             bounds = np.log([_LENGTHS] * places.shape[1] + [_AMPLITUDES, _NOISE_SHARES])
             consulted = places, standard[::stride], noise[::stride], drift[::stride]
             settings = minimize(
-                _surprise,
+                _deviance,
                 settings,
                 consulted,
                 method="L-BFGS-B",
@@ -63,16 +69,17 @@ class Surface:
             self._drift_weights[:, point] = drift[row] * solved
 
     def __call__(self, places: FloatArray) -> FloatArray:
-        """Place by point."""
+        """Return the smoothed values, as (places, points)."""
         parts = np.array_split(places, math.ceil(len(places) / _ROWS_AT_ONCE))
         return np.vstack([self._at(part) for part in parts])
 
     def _at(self, places: FloatArray) -> FloatArray:
         signal, drifting = self._kernels(places)
         drift, most = drifting @ self._drift_weights, np.sqrt(self._drift_variance)
-        # What goes beyond one standard error is the model's own, as where its values are steep.
-        own = signal @ self._signal_weights + drift - np.clip(drift, -most, most)
-        return np.asarray(self._mean + own)
+        # Drift beyond one standard error is kept as a real effect, as where the model's values
+        # change steeply.
+        deviation = signal @ self._signal_weights + drift - np.clip(drift, -most, most)
+        return np.asarray(self._mean + deviation)
 
     def _kernels(self, places: FloatArray) -> tuple[FloatArray, FloatArray]:
         signal = _matern(cdist(places / self._lengths, self._places / self._lengths))
@@ -84,7 +91,7 @@ def _matern(distance: FloatArray) -> FloatArray:
     return np.asarray((1 + r) * np.exp(-r))
 
 
-def _surprise(
+def _deviance(
     settings: FloatArray,
     places: FloatArray,
     standard: FloatArray,
@@ -98,14 +105,14 @@ def _surprise(
     signal = amplitude * (_matern(distance) + _JITTER * identity)
     drifting = _matern(cdist(places, places) / _DRIFT_LENGTH)
     total, pull, noise_pull = 0.0, np.zeros_like(signal), 0.0
-    for own, scatter, wander in zip(standard, noise, drift, strict=True):
+    for values, scatter, wander in zip(standard, noise, drift, strict=True):
         covariance = signal + wander * drifting + np.diag(share * scatter)
         factor = cho_factor(covariance, check_finite=False)
         inverse = cho_solve(factor, identity, check_finite=False)
-        solved = inverse @ own
-        total += own @ solved + 2 * np.log(np.diag(factor[0])).sum()
-        pull += (own_pull := inverse - np.outer(solved, solved))
-        noise_pull += share * np.diag(own_pull) @ scatter
+        solved = inverse @ values
+        total += values @ solved + 2 * np.log(np.diag(factor[0])).sum()
+        pull += (point_pull := inverse - np.outer(solved, solved))
+        noise_pull += share * np.diag(point_pull) @ scatter
     slope = 3 * amplitude * np.exp(-math.sqrt(3) * distance)
     by_length = np.einsum("ij,ijk->k", pull * slope, squares)
     return float(total), np.r_[by_length, np.sum(pull * signal), noise_pull]

@@ -1,4 +1,4 @@
-"""The outcome of a fit as tables, and what a reader should be told about it."""
+"""The tables of a fit's results, and the remarks that go with them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from hearsim.analysis.fit.search import is_settled
 from hearsim.analysis.fit.targets import Mask, Targets, binomial_variance
 
 _FAR_OFF = 3.0
-"""Held-out points that miss by so many standard errors, as an RMS, are not predicted."""
+"""Held-out points count as badly predicted if their RMS error exceeds this many standard errors."""
 _NAMED = 3
 
 
@@ -46,7 +46,7 @@ def evaluations_table(
         {
             "evaluation": range(len(rounds)),
             "round": rounds,
-            **{name: [axis.value(float(at)) for at in own] for (name, axis), own in places},
+            **{name: [axis.value(float(at)) for at in column] for (name, axis), column in places},
             "rmse": targets.shown(rmse),
             "censored": (known.censored & ~targets.beyond_limit(known.values)).sum(axis=1),
             "chi_square": landscape.chi_square(known.values),
@@ -59,11 +59,13 @@ def evaluations_table(
 
 @dataclass(frozen=True, eq=False)
 class FitOutcome:
+    """A finished search, from which the tables of the fit's views are computed."""
+
     landscape: Landscape
     axes: Mapping[str, ParameterAxis]
-    """By the names of their columns."""
+    """The free parameters, keyed by their column names."""
     targets: Targets
-    """All of them; the landscape has only those that are fitted."""
+    """All targets, including the held-out ones, which the landscape lacks."""
     held_out: Mask
     best: Sequence[Reading]
     """The best candidate's reading at each target."""
@@ -76,7 +78,8 @@ class FitOutcome:
 
     @property
     def _has_intervals(self) -> bool:
-        """They need the people's error: from their spread, or from the scatter around the fit."""
+        """Whether the human error is known, from the data's spread or from the scatter around the
+        fit."""
         return self.targets.has_spread or self.landscape.df >= 1
 
     def _status(self, found: ParameterInterval) -> str:
@@ -117,7 +120,7 @@ class FitOutcome:
 
     @cached_property
     def _variances(self) -> tuple[Any, Any]:
-        """The model's and the people's, at each target."""
+        """The variances of the model and of the human data at each target."""
         values, variances, _, trials = (np.array(each) for each in zip(*self.best, strict=True))
         human, fitted = self.targets.variance(values), ~self.held_out
         variances = np.where(
@@ -134,12 +137,14 @@ class FitOutcome:
 
     @property
     def _lacking(self) -> Mask:
-        """No threshold, unless the people have none either and lie on the same side."""
+        """Where the model has no threshold, except where the people are out of range on the same
+        side."""
         return self._censored & ~self.targets.beyond_limit(self._values)
 
     @property
     def _z(self) -> Any:
-        """Where the people's error is not known, what the fit leaves stands in for it."""
+        """The residuals in standard errors. An unknown human error is estimated from the
+        residuals."""
         unknown = 0 if self.targets.has_spread else self.landscape.extra_variance
         return self._misses / np.sqrt(sum(self._variances) + unknown)
 
@@ -160,22 +165,22 @@ class FitOutcome:
     @cached_property
     def summary(self) -> pd.DataFrame:
         rows, targets = [], self.targets
-        for role, own in (("fitted", ~self.held_out), ("held_out", self.held_out)):
-            if not own.any():
+        for role, in_role in (("fitted", ~self.held_out), ("held_out", self.held_out)):
+            if not in_role.any():
                 continue
-            misses, copies = self._misses[own], targets.copies[own]
-            error = float(np.sum(self._z[own] ** 2 / copies)) if targets.has_spread else np.nan
+            misses, copies = self._misses[in_role], targets.copies[in_role]
+            error = float(np.sum(self._z[in_role] ** 2 / copies)) if targets.has_spread else np.nan
             df = self.landscape.df if role == "fitted" else np.nan
             rows.append(
                 {
                     "role": role,
                     "points": len(misses),
-                    "censored": int(self._lacking[own].sum()),
+                    "censored": int(self._lacking[in_role].sum()),
                     "rmse": float(targets.shown(np.sqrt(np.mean(misses**2)))),
                     "bias": float(targets.shown(misses.mean())),
                     "chi_square": error,
                     "df": df,
-                    # With no freedom left a fit can still miss, as when a bound stops it.
+                    # A fit with no degrees of freedom can still miss, as when a bound stops it.
                     "p": chi2.sf(error, np.maximum(df, 1)),
                     "scale": "ratio" if targets.ratio else "difference",
                 }
@@ -219,7 +224,7 @@ class FitOutcome:
                 f"{fitted['df']:.3g} df, p < {P_MISFIT})"
             )
         elif not targets.has_spread:
-            # The people's noise can be no larger than all that their values vary by.
+            # The noise in the human data cannot exceed the total variance of their values.
             most = human.var(ddof=1) if len(human) > 1 else 0
             error = np.sum(misses**2 / (landscape.simulation_variance + most))
             if chi2.sf(error, max(landscape.df, 1)) < P_MISFIT:
@@ -244,8 +249,8 @@ class FitOutcome:
         for index, row in enumerate(self.parameters.to_dict("records")):
             name, status = row["parameter"], row["status"]
             if status == "confounded":
-                own = sorted([index, *self._intervals[index].trades_with])
-                if (together := " and ".join(names[each] for each in own)) not in ridges:
+                confounded = sorted([index, *self._intervals[index].trades_with])
+                if (together := " and ".join(names[each] for each in confounded)) not in ridges:
                     ridges.add(together)
                     text = (
                         f"The data cannot tell {together} apart: a change in one makes up for a "

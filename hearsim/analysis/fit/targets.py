@@ -1,4 +1,4 @@
-"""What a fit aims at: the human values, how well they are known, and which are held out."""
+"""The human values that a fit aims at, their variances, and the choice of points to hold out."""
 
 from __future__ import annotations
 
@@ -28,14 +28,17 @@ Mask = NDArray[np.bool_]
 Z_95 = 1.959964
 CELL = "#cell"
 _BORROWED_DF = 4
-"""An SD of a few people is itself noisy, so it leans on the other cells' by so many degrees of
-freedom; otherwise a cell in which they happened to agree would decide the fit."""
+"""Each cell's SD is shrunk towards the pooled SD with this many degrees of freedom. Otherwise a
+cell in which a few people happened to agree would dominate the fit."""
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """One element for each point. Values are logarithms if errors are ratios."""
+    """The human values of a fit, with an array element for each point.
+
+    Values are logarithms if errors are ratios.
+    """
 
     points: DataFrame
     """The columns that identify each point."""
@@ -47,13 +50,14 @@ class Targets:
     spread_df: FloatArray
     """The degrees of freedom behind each variance."""
     human_trials: FloatArray
-    """For one person's proportion, whose variance follows from the fitted one; or else NaN."""
+    """The number of trials if the value is one person's proportion, and otherwise NaN. The variance
+    of such a value is binomial, at the fitted proportion."""
     copies: FloatArray
     """How many points draw on the same measurement, which is to count only once."""
     side: FloatArray
     """1 if the people lie above the value, as for >32; -1 if below it; and otherwise 0."""
     overlap: Mask
-    """Point by point: whether two draw on the same measurement."""
+    """A (points, points) matrix that says whether two points use the same measurement."""
     ratio: bool
     left_out: DataFrame
     """The points at which the people have neither a number nor a limit."""
@@ -97,17 +101,18 @@ class Targets:
         return np.where(self.beyond_limit(values), 0.0, values - self.human)
 
     def variance(self, fitted: FloatArray) -> FloatArray:
-        """Of the human values, if the truth is `fitted`; 0 where it is not known."""
+        """Return the variance of the human values if `fitted` is true, or 0 where it is unknown."""
         counted = binomial_variance(fitted, self.human_trials)
         return np.nan_to_num(np.where(np.isnan(counted), self.human_variance, counted))
 
     def shown(self, values: Any) -> Any:
-        """In the unit of the data; an error becomes a factor."""
+        """Convert values back to the unit of the data. On a log scale, an error becomes a
+        factor."""
         return np.exp(values) if self.ratio else values
 
 
 def binomial_variance(share: Any, trials: Any) -> FloatArray:
-    """Never 0, since no number of trials shows that errors cannot happen."""
+    """Return the variance of a proportion. It is never 0, even if every answer was right."""
     share = (np.clip(share, 0, 1) * trials + 1) / (trials + 2)
     return np.asarray(share * (1 - share) / trials)
 
@@ -131,8 +136,8 @@ def targets_of(
     averaged = {"subject", *given.pool} - set(pairing.shared)
     columns = [name for name in identifying if name in rows and name not in averaged]
     rows = rows.sort_values(columns, kind="stable")
-    members = [own for _, own in rows.groupby(columns, dropna=False, sort=False)]
-    first = [own.index[0] for own in members]
+    members = [group for _, group in rows.groupby(columns, dropna=False, sort=False)]
+    first = [group.index[0] for group in members]
     points, found = rows.loc[first, columns], found.loc[first]
     _check_one_each(points, pairing.shared)
     if not (ok := (found["human_status"] == "ok").to_numpy()).any():
@@ -144,7 +149,7 @@ def targets_of(
     sides = found["human_status"].map({"ok": 0, "above_range": 1, "below_range": -1})
     return Targets(
         points,
-        [own.to_dict("records") for own, kept in zip(members, ok, strict=True) if kept],
+        [group.to_dict("records") for group, kept in zip(members, ok, strict=True) if kept],
         np.log(values) if ratio else values,
         *_variances(found, ratio, assumed_error),
         found["trials"].to_numpy(float),
@@ -158,9 +163,9 @@ def targets_of(
 
 def _check_one_each(points: DataFrame, shared: list[str]) -> None:
     groups = points.groupby(shared or np.zeros(len(points)), dropna=False)
-    for _, own in groups if groups.ngroups < len(points) else ():
-        for name in own.columns[own.nunique(dropna=False) > 1]:
-            values = ", ".join(map(label, own[name].drop_duplicates().head(4)))
+    for _, group in groups if groups.ngroups < len(points) else ():
+        for name in group.columns[group.nunique(dropna=False) > 1]:
+            values = ", ".join(map(label, group[name].drop_duplicates().head(4)))
             raise InputError(
                 f"cells that differ in {name} ({values}) would all be fitted to the same human "
                 "value; choose one with `where`, say which is whose with `columns` or `match`, or "
@@ -182,9 +187,9 @@ def _variances(
     variance, df = (half / Z_95) ** 2, np.full(len(half), np.inf)
     if (scattered := np.isfinite(half + averaged)).any():
         count, squared = averaged[scattered], half[scattered] ** 2
-        df[scattered] = own = np.where(count > 1, count - 1, np.inf)
+        df[scattered] = cell_df = np.where(count > 1, count - 1, np.inf)
         pooled = np.average(squared, weights=np.maximum(count - 1, 1))
-        borrowed = _BORROWED_DF / (own + _BORROWED_DF)
+        borrowed = _BORROWED_DF / (cell_df + _BORROWED_DF)
         variance[scattered] = ((1 - borrowed) * squared + borrowed * pooled) / count
     if assumed_error is not None:
         if ratio and assumed_error <= 1:
@@ -198,15 +203,17 @@ def _variances(
 
 def _copies(rests_on: list[Any]) -> FloatArray:
     drawn: Counter[Any] = Counter()
-    for own in rests_on:
-        drawn.update(dict(own))
-    return np.array([max(1.0, sum(share * drawn[at] for at, share in own)) for own in rests_on])
+    for sources in rests_on:
+        drawn.update(dict(sources))
+    return np.array(
+        [max(1.0, sum(share * drawn[at] for at, share in sources)) for sources in rests_on]
+    )
 
 
 def _overlap(rests_on: list[Any]) -> Mask:
     users: dict[Any, list[int]] = {}
-    for point, own in enumerate(rests_on):
-        for at, _ in own:
+    for point, sources in enumerate(rests_on):
+        for at, _ in sources:
             users.setdefault(at, []).append(point)
     overlap = np.zeros((len(rests_on),) * 2, bool)
     for points in users.values():
@@ -215,10 +222,11 @@ def _overlap(rests_on: list[Any]) -> Mask:
 
 
 def spare_points(moved: Mask, targets: Targets) -> Mask:
-    """A quarter of the points, spread over the conditions, if the rest can carry the fit.
+    """Choose a quarter of the points to hold out, spread over the conditions, if enough remain to
+    fit.
 
-    `moved` is parameter by point, and says which points each parameter bears on. A point that
-    shares a measurement with another is never taken: the fit would have seen it.
+    `moved` is (parameters, points), and says which points each parameter affects. A point that
+    shares a measurement with another is never chosen, because the fit would have used it.
     """
     counted, evidence = moved.any(axis=0), targets.evidence
     open_ = np.flatnonzero(counted & (targets.overlap.sum(axis=1) == 1) & (evidence == 1)).tolist()
@@ -227,7 +235,7 @@ def spare_points(moved: Mask, targets: Targets) -> Mask:
     held = np.zeros(moved.shape[1], bool)
     # Parameters that bear on the same points need one of them each, and one more.
     rivals = (moved[:, None] >= moved[None]).all(axis=2).sum(axis=1)
-    # Steps of the golden ratio begin in the middle, and fall in with no condition's period.
+    # Golden-ratio steps start in the middle, and do not coincide with the period of any condition.
     for step in range(4 * len(open_)):
         point = open_[int((0.5 + step * _GOLDEN) % 1 * len(open_))]
         left = (moved & ~held) @ evidence - 1

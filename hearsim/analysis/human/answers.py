@@ -1,4 +1,4 @@
-"""The targets and answers of people's trials, which must be ones that the task can have."""
+"""Reads the targets and answers of human trials, and checks them against the task."""
 
 import re
 from typing import Any
@@ -12,7 +12,7 @@ from hearsim.base.tables.cells import Table, is_missing, is_number
 _YES = {"1", "true", "yes", "y", "correct", "right"}
 _NO = {"0", "false", "no", "n", "incorrect", "wrong"}
 _WRONG = "wrong"
-"""The response that always counts as an error, for `values` to give to a timeout."""
+"""A response that always counts as an error. Users can map a timeout to it with `values`."""
 _FEW_TARGETS = 4
 _REMEDY = (
     f"say what it means with `values`, which may be '{_WRONG}', or leave such trials out with "
@@ -90,7 +90,7 @@ def _check_targets(table: Table, roles: dict[str, str], task: HumanTask, targets
 def _check_responses(
     table: Table, roles: dict[str, str], task: HumanTask, targets: Any, responses: set[Any]
 ) -> None:
-    """Any other answer than a target's would be scored as wrong, whatever it meant."""
+    """Refuse answers that are never a target, since they would all be scored as wrong."""
     possible = set(targets)
     if not possible & responses:
         raise ParameterError(
@@ -118,7 +118,7 @@ def _check_responses(
 def _refuse_far_below_chance(
     table: Table, roles: dict[str, str], task: HumanTask, correct: Any
 ) -> None:
-    """Four standard errors below guessing is a matter of codes, and not of hearing."""
+    """Refuse accuracy four standard errors below chance, which points to wrongly coded answers."""
     import pandas as pd
 
     people = table.texts(roles["listener"]) if "listener" in roles else [""] * len(correct)

@@ -77,13 +77,18 @@ class Reader(TableLayout):
         return None if {"listeners", "sd"} & set(self.roles) else self.found.listener
 
     def _is_trait(self, rows: DataFrame, name: str, heading: str) -> bool:
-        """An age that changes within a person, or that of a group's mean, is a condition."""
+        """Whether a column describes the listener. If it varies within a person or is a group's, it
+        does not."""
         is_usual = is_personal(heading) and name not in self.mapped
         return bool(is_usual and rows.groupby("listener")[name].nunique().max() <= 1)
 
     def _refuse_blanks(self, heading: str, others: DataFrame) -> None:
-        """An empty cell may be a merged one. It means "does not apply" only if it cannot be, and
-        another condition sets its rows apart, as `tone: pure` does those without a carrier."""
+        """Refuse empty cells in a condition, which may come from merged spreadsheet cells.
+
+        They are read as "does not apply" only if the first row is empty too, which merging cannot
+        cause, and another condition sets their rows apart, as `tone: pure` does rows without a
+        carrier.
+        """
         empty = np.array(self.table.texts(heading)) == ""
         explained = (not others[c][empty].isin(others[c][~empty]).any() for c in others.columns)
         if empty.any() and not (empty[0] and any(explained)):
@@ -117,7 +122,7 @@ class Reader(TableLayout):
         rows["trial"] = rows.groupby([*cell, "track"], dropna=False).cumcount()
 
     def _refuse_means(self, heading: str) -> None:
-        """Wherever it stands among people's rows, it would be one more person."""
+        """Refuse a row such as "mean" among people's rows, which would count as another person."""
         ids = self.table.cells[heading]
         if (means := ids.str.fullmatch(_MEAN, case=False)).any() and not means.all():
             row = ids.index[means.to_numpy()][0]
@@ -237,11 +242,11 @@ class Reader(TableLayout):
         if "status" in self.roles:
             stated = self.table.parsed(self.roles["status"], _status)
             status = tuple(
-                own if it == "ok" else it for own, it in zip(status, stated, strict=True)
+                computed if it == "ok" else it for computed, it in zip(status, stated, strict=True)
             )
         numbers = {"threshold": threshold} | {end: self._numbers(end) for end in ("lower", "upper")}
         known = np.array(status) == "ok"
-        numbers = {name: np.where(known, own, np.nan) for name, own in numbers.items()}
+        numbers = {name: np.where(known, computed, np.nan) for name, computed in numbers.items()}
         self._refuse_codes(heading, self.variable, numbers["threshold"], threshold=True)
         limits = self.table.parsed(heading, self._limit)
         for side, end in LIMIT_COLUMNS.items():
@@ -251,7 +256,7 @@ class Reader(TableLayout):
     def _limit(self, text: str) -> float:
         try:
             return self.table.number(text[1:].lstrip("= ")) if text[:1] in "<>≤≥" else math.nan
-        except ValueError:  # as in >max
+        except ValueError:  # The limit is not a number, as in ">max".
             return math.nan
 
     def _threshold(self, text: str) -> tuple[float, str]:

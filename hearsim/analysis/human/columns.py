@@ -59,7 +59,8 @@ def is_threshold(heading: str) -> bool:
 
 
 def is_bookkeeping(heading: str, texts: Collection[str]) -> bool:
-    """Sessions 1 and 2 are repetitions, but `pre` and `post1` must not be mixed."""
+    """Whether a column only numbers repetitions. Sessions 1 and 2 do, but `pre` and `post1` do
+    not."""
     if folded(heading) in _MAY_BE_NAMED:
         names = {re.sub(r"[\W\d_]", "", t.casefold()) for t in set(texts) if t and ":" not in t}
         if len(names) > 1:

@@ -24,7 +24,9 @@ Holds = Literal["thresholds", "accuracy", "trials"]
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`rows` has `listener`, which is NULL for a group's mean, the conditions and traits, and then
+    """Human thresholds, accuracies or trials as a table.
+
+    `rows` has `listener`, which is NULL for a group's mean, the conditions and traits, and then
 
     - thresholds: `threshold`, `lower`, `upper`, `status`, `sd` and `listeners`;
     - accuracy: the variable, `trials`, `p_correct`, `sd` and `listeners`;
@@ -47,7 +49,7 @@ class Dataset:
 
     @cached_property
     def rows_key(self) -> str:
-        """The same for the same values, however and wherever they were saved."""
+        """A hash of the values, which does not depend on the file's format or location."""
         columns = sorted(set(self.rows.columns) - {"file"})
         return digest(self.variable, columns, digest_bytes(row_keys(self.rows).tobytes()))
 
@@ -62,7 +64,7 @@ class Dataset:
 
     @property
     def cell_columns(self) -> list[str]:
-        """With `listener`, these say what a row was measured for."""
+        """The columns that, with `listener`, identify what a row measures."""
         varied = [self.variable] if self.variable and self.holds != "thresholds" else []
         return [*self.conditions, *varied]
 
@@ -74,8 +76,8 @@ class Dataset:
 
     def _with_traits(self, table: DataFrame) -> DataFrame:
         for place, name in enumerate(self.traits, start=1):
-            own = self.rows.groupby("listener")[name].first()
-            table.insert(place, name, own.reindex(table["listener"]).array)
+            by_listener = self.rows.groupby("listener")[name].first()
+            table.insert(place, name, by_listener.reindex(table["listener"]).array)
         return table
 
     @property
@@ -100,7 +102,7 @@ class Dataset:
         return replace(self, holds="accuracy", conditions=self.conditions + by_class, rows=rows)
 
     def thresholds(self, rule: ThresholdRule | None = None) -> DataFrame:
-        """As they were given, or else by the rule."""
+        """Return the thresholds in the data, or else estimate them with the rule."""
         if self.holds == "thresholds":
             return self.rows
         if not self.has_counts or rule is None:
@@ -116,7 +118,8 @@ class Dataset:
         return self._with_traits(thresholds_from(trials, cell, str(self.variable), self.task, rule))
 
     def by_rules(self, rules: Mapping[str, ThresholdRule]) -> Dataset:
-        """Its thresholds. Those that are found from trials have the condition `rule`."""
+        """Return a dataset of thresholds. If they are estimated from trials, `rule` becomes a
+        condition."""
         import pandas as pd
 
         if self.holds == "thresholds" or not rules:

@@ -17,7 +17,7 @@ _PYCHOACOUSTICS_RESULTS = re.compile(
 
 
 class Recognised(NamedTuple):
-    """A table, with what the program that wrote it means by its columns."""
+    """A table, with the roles of its columns in the program that wrote it."""
 
     table: Table
     listener: str
@@ -65,7 +65,8 @@ def _sections(file: InputFile, table: Table) -> Table:
 
 
 def _pychoacoustics(table: Table, stem: str) -> Recognised:
-    """Its SD is that of one track's reversals, and not a spread between listeners."""
+    """Read a pychoacoustics table. Its SD is over one track's reversals, and not between
+    listeners."""
     cells, roles = table.cells.copy(), {}
     results = [c for c in table.columns if _PYCHOACOUSTICS_RESULTS.fullmatch(_letters(c))]
     notes = [c for c in table.columns if _letters(c) in ("sd", "duration", "response")]
@@ -81,7 +82,7 @@ def _pychoacoustics(table: Table, stem: str) -> Recognised:
         parts = map(table.texts, filter(None, map(table.find, ("date", "time", "block", "track"))))
         cells["track"] = list(map(" ".join, zip(*parts, strict=True)))
         roles = {"value": value, "correct": table.column("response"), "track": "track"}
-    # The parameters are written in the computer's language, and only they can show its marks.
+    # The parameters use the computer's locale, so the decimal mark is detected from them alone.
     parameters = replace(table, cells=table.cells.drop(columns=results))
     return Recognised(parameters.with_cells(cells), stem, roles, notes)
 
@@ -119,7 +120,7 @@ def _afc_subject(name: str) -> tuple[str, str]:
 def _afc_thresholds(source: str, lines: list[str], width: int) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(lines, start=1):
         if (cells := line.split()) and not line.lstrip().startswith("%"):
-            # One more, unnamed, is the SD within the track.
+            # An extra, unnamed column holds the SD within the track.
             if len(cells) not in (width, width + 1):
                 raise InputError(f"{source}, row {number}: has {len(cells)} numbers, not {width}")
             yield number, cells[:width]
@@ -142,10 +143,10 @@ def _afc_trials(source: str, lines: list[str]) -> Iterator[tuple[int, list[str]]
                 "response or a value for some trial"
             )
         parameters = [name for name in names if name.startswith("exppar")]
-        own = ["subject", "experiment", "track", *parameters, *by_trial]
+        headings = ["subject", "experiment", "track", *parameters, *by_trial]
         if header is None:
-            yield start + 1, (header := own)
-        elif own != header:
+            yield start + 1, (header := headings)
+        elif headings != header:
             raise InputError(f"{source}, row {start + 1}: has other fields than the first entry")
         shared = [*_afc_subject(fields.get("experiment", "")), str(track)]
         for trial in zip(*series, strict=True):

@@ -1,4 +1,4 @@
-"""One dataset from several files, in which nothing is counted twice."""
+"""Joins several files into one dataset, and refuses data that would be counted twice."""
 
 from __future__ import annotations
 
@@ -24,13 +24,13 @@ def joined(parts: Sequence[Dataset]) -> Dataset:
     # An age may be a condition in one file and a trait in another; it is then a condition of all.
     conditions = list(dict.fromkeys(name for part in parts for name in part.conditions))
     for part in parts:
-        if (own := _shape(part, conditions)) != (expected := _shape(first, conditions)):
+        if (shape := _shape(part, conditions)) != (expected := _shape(first, conditions)):
             raise InputError(
-                f"{part.file} has {own}, but {first.file} has {expected}; they cannot be one "
+                f"{part.file} has {shape}, but {first.file} has {expected}; they cannot be one "
                 "dataset"
             )
         rows = part.rows
-        if "track" in rows and rows["track"].notna().any():  # each file counts its own from 0
+        if "track" in rows and rows["track"].notna().any():  # Each file numbers its tracks from 0.
             rows = rows.assign(track=rows["track"] + tracks)
             tracks = int(rows["track"].max()) + 1
         tables.append(rows)
@@ -55,7 +55,8 @@ def joined(parts: Sequence[Dataset]) -> Dataset:
 
 
 def _refuse_two_spellings(dataset: Dataset) -> None:
-    """`ab` in one file and `AB` in another may be one person or two."""
+    """Refuse labels such as `ab` in one file and `AB` in another, which may or may not be the
+    same."""
     for name in ("listener", *dataset.conditions):
         seen: dict[str, tuple[str, str]] = {}
         if dataset.rows[name].dtype.kind == "O":
@@ -81,7 +82,7 @@ def _stem(file: str) -> str:
 
 
 def _refuse_overlap(dataset: Dataset) -> None:
-    """A later export often begins with the rows of an earlier one."""
+    """Refuse a file that begins with another's rows, as a later export often does."""
     rows = dataset.rows
     if rows["file"].nunique() < 2:
         return
@@ -89,31 +90,31 @@ def _refuse_overlap(dataset: Dataset) -> None:
     seen: dict[Any, list[tuple[Any, bytes]]] = defaultdict(list)
     groups: Any = rows.groupby([rows["listener"].fillna("the group"), "file"], sort=False).indices
     for (listener, file), places in groups.items():
-        own = keys[places].tobytes()
-        for other, theirs in seen[listener]:
+        content = keys[places].tobytes()
+        for other, other_content in seen[listener]:
             if listener == _stem(file) == _stem(other):
                 raise InputError(
                     f"{file} and {other} name no listener, and would both be taken for "
                     f"'{listener}'; import each with its `listener`"
                 )
-            if own.startswith(theirs) or theirs.startswith(own):
+            if content.startswith(other_content) or other_content.startswith(content):
                 raise InputError(
                     f"{file} repeats the rows that {other} has for {listener}; import only the "
                     "fuller file, with --replace if need be, or tell them apart by a condition"
                 )
-        seen[listener].append((file, own))
+        seen[listener].append((file, content))
 
 
 def _refuse_copies(dataset: Dataset) -> None:
-    """Where a file's name stands for its listener, `S1 - Copy.csv` would be a second person."""
+    """Refuse a copy such as `S1 - Copy.csv`, whose name would make it a second person."""
     rows, seen = dataset.rows, dict[bytes, str]()
     if dataset.holds != "trials" or rows["file"].nunique() < 2:
         return
-    for file, own in rows.groupby("file", sort=False):
-        errors = int((~own["correct"]).sum())
-        by_name = (own["listener"] == _stem(str(file))).all()
-        if by_name and len(own) >= _TRIALS_NO_ACCIDENT and errors > 2:
-            key = row_keys(own.drop(columns=["listener", "track"])).tobytes()
+    for file, file_rows in rows.groupby("file", sort=False):
+        errors = int((~file_rows["correct"]).sum())
+        by_name = (file_rows["listener"] == _stem(str(file))).all()
+        if by_name and len(file_rows) >= _TRIALS_NO_ACCIDENT and errors > 2:
+            key = row_keys(file_rows.drop(columns=["listener", "track"])).tobytes()
             if (other := seen.setdefault(key, str(file))) != file:
                 raise InputError(
                     f"{file} has the same trials and answers as {other}, and would count as a "

@@ -1,4 +1,4 @@
-"""Which column of a person's file holds what, and which of its rows count."""
+"""Finds the role of each column in a file of human data, and selects the rows to use."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from hearsim.analysis.human.columns import (
 )
 from hearsim.analysis.human.formats import recognise
 from hearsim.analysis.human.options import FileOptions
-from hearsim.analysis.human.psychopy import own_columns, trial_rows
+from hearsim.analysis.human.psychopy import experimenter_columns, trial_rows
 from hearsim.analysis.human.wide import lengthened
 from hearsim.base.component import split_unit
 from hearsim.base.errors import InputError, ParameterError
@@ -60,7 +60,7 @@ class TableLayout:
             self._translate()
 
     def _lengthen(self) -> None:
-        """A sheet that has no one column of results may have a column for each condition."""
+        """Convert a wide sheet, with a column for each condition, to one column of results."""
         usual = {heading: role for role, heading in self._usual() if heading not in self.ignored}
         named = {"value" if name == self.variable else name for name in self.mapped}
         taken = {*usual, *self.mapped.values(), *self.ignored, *self.unused}
@@ -82,7 +82,7 @@ class TableLayout:
             raise self.table.fault(filled.index[lone.to_numpy()][0], filled.columns[0], cause)
 
     def _find(self, name: str) -> str | None:
-        """A heading, which may go on with a unit."""
+        """Return the heading that matches a name, with or without a unit after it."""
         alike = [c for c in self.table.columns if column_name(c) == column_name(name)] or [
             c for c in self.table.columns if split_unit(column_name(c))[0] == column_name(name)
         ]
@@ -114,7 +114,7 @@ class TableLayout:
         return roles
 
     def _scores_single_trials(self, roles: dict[str, str]) -> bool:
-        """Many programs call a trial's 1 or 0 its accuracy, and the SD of those is no spread."""
+        """Whether the column "accuracy" holds each trial's 1 or 0, as many programs write it."""
         heading, others = roles.get("p_correct"), {"correct", "trials", "sd", "listeners"}
         if heading is None or "p_correct" in self.mapped or others & set(roles):
             return False
@@ -127,10 +127,10 @@ class TableLayout:
             yield "value", heading
         for role, names in ROLES.items():
             for name, heading in product(map(column_name, names), self.table.columns):
-                own = column_name(heading)
+                stem = column_name(heading)
                 # `sd_ms` is an SD, but `target_hz` is a condition.
-                own = split_unit(own)[0] if role in SPREAD else own
-                if own == name and (role == "listener" or heading not in self.unused):
+                stem = split_unit(stem)[0] if role in SPREAD else stem
+                if stem == name and (role == "listener" or heading not in self.unused):
                     yield role, heading
 
     def mistake(self, cause: str) -> ParameterError:
@@ -153,7 +153,9 @@ class TableLayout:
             answers = [roles[role] for role in ("response", "correct") if role in roles]
             trials = trial_rows(self.table, answers, self.given.loop)
             self._keep(trials, "which are no finished trials of the loop with the answers")
-            self.unused -= {*own_columns(trials, roles, {*self.mapped.values(), *self.ignored})}
+            self.unused -= {
+                *experimenter_columns(trials, roles, {*self.mapped.values(), *self.ignored})
+            }
 
     def _translate(self) -> None:
         """Applies `values` and `missing`."""
@@ -170,20 +172,20 @@ class TableLayout:
         places, kept = defaultdict(set), [True] * len(cells)
         used = {*roles.values(), *self.other_columns().values()}
         for heading in used - {roles.get("listener"), roles.get("track")}:
-            texts, own = table.texts(heading), {}
+            texts, replacements = table.texts(heading), {}
             for text in set(texts):
                 # For no key press, PsychoPy writes None and Pavlovia nothing.
                 no_key = not text and self.found.is_psychopy and heading == roles.get("response")
                 spellings = [text, *["None"] * no_key]
                 keys = (key for each in spellings for key in (f"{heading}:{each}", each))
                 if (key := next((key for key in keys if key in values), None)) is not None:
-                    own[text] = values[key]
+                    replacements[text] = values[key]
                     places[key].add("the answers" if heading in answers else heading)
                 elif missing.intersection(map(_as_code, spellings)):
-                    own[text] = "NA"
+                    replacements[text] = "NA"
                     if heading in needed:
                         kept = [was and each != text for was, each in zip(kept, texts, strict=True)]
-            cells[heading] = [own.get(text, text) for text in texts]
+            cells[heading] = [replacements.get(text, text) for text in texts]
         for text, headings in places.items():
             if is_number(text) and len(headings) > 1 and values[text] != text:
                 raise ParameterError(
@@ -233,5 +235,5 @@ class TableLayout:
 
 
 def _as_code(text: str) -> str:
-    """-99.0 is the code -99."""
+    """Normalise a missing-value code, so that -99.0 matches -99."""
     return re.sub(r"(?<=\d)[.,]0+$", "", label_key(text).replace("\u2212", "-"))

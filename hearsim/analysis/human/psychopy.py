@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _COUNTER = re.compile(r"(.*)\.this(N|TrialN|RepN)", re.IGNORECASE)
-_OWN_COLUMNS = re.compile(
+_PSYCHOPY_COLUMNS = re.compile(
     r"this\w+|ran|order|exp(Name|Start)|psychopyVersion|frameRate|OS|label|intensity|response"
     r"|direction|step(Size|Sizes|Type)|(start|min|max)Val(Sd)?|n(Up|Down|Trials|Reversals)"
     r"|pThreshold|beta|delta|gamma|grain|range|method|stopInterval|applyInitialRule",
@@ -87,7 +87,7 @@ def _tracks(table: Table, staircase: str, loops: Collection[str]) -> Iterator[st
 
 
 def trial_rows(table: Table, answers: list[str], loop: str | None) -> Table:
-    """Every row of the loop that has the answers, since no key press leaves a cell empty."""
+    """Select all rows of the loop that has the answers, including trials without a key press."""
     loops = _loops(table)
     answered = frozenset[int]().union(*(_filled(table, heading) for heading in answers))
     answered = _rows_of(table, loop) & answered if answers else _rows_of(table, loop)
@@ -106,7 +106,9 @@ def trial_rows(table: Table, answers: list[str], loop: str | None) -> Table:
     return table.only(row in trials for row in table.cells.index)
 
 
-def own_columns(table: Table, roles: Mapping[str, str], named: Collection[str]) -> list[str]:
+def experimenter_columns(
+    table: Table, roles: Mapping[str, str], named: Collection[str]
+) -> list[str]:
     """The experimenter's columns that are conditions or traits; `named` ones are left aside."""
     loops, cells, found = _loops(table), table.cells, list[str]()
     answers = [roles[role] for role in ("response", "correct") if role in roles]
@@ -141,7 +143,7 @@ def own_columns(table: Table, roles: Mapping[str, str], named: Collection[str]) 
         is_free = is_free and not is_bookkeeping(heading, table.texts(heading))
         if (
             is_free
-            and not _OWN_COLUMNS.fullmatch(name)
+            and not _PSYCHOPY_COLUMNS.fullmatch(name)
             and is_condition(heading, column_name(name))
         ):
             found.append(heading)

@@ -52,8 +52,8 @@ def _is_count(text: str) -> bool:
 def _restarts(values: FloatArray, pauses: NDArray[np.bool_]) -> Iterator[int]:
     start = 0
     for place in (np.flatnonzero(pauses) + 1).tolist():
-        own = values[start : place + 1]
-        if own[-1] == own[0] or len(own) - 1 in jumps(own):
+        so_far = values[start : place + 1]
+        if so_far[-1] == so_far[0] or len(so_far) - 1 in jumps(so_far):
             yield (start := place)
 
 
@@ -61,14 +61,14 @@ def jumps(values: FloatArray) -> list[int]:
     """The trials that follow a step of over twice the size of the last ones up and down."""
     found = set(range(len(values)))
     for scale in (values, np.log(values)) if (values > 0).all() else (values,):
-        last, own = {True: np.inf, False: np.inf}, set()
+        last, on_this_scale = {True: np.inf, False: np.inf}, set()
         ends = scale.min(), scale.max()
         for place, step in enumerate(np.diff(scale).tolist(), start=1):
             if step:
-                own |= {place} if abs(step) > 2.01 * max(last.values()) else set()
+                on_this_scale |= {place} if abs(step) > 2.01 * max(last.values()) else set()
                 if scale[place] not in ends:  # A bound may have cut the step short.
                     last[step > 0] = abs(step)
-        found &= own
+        found &= on_this_scale
     return sorted(found)
 
 

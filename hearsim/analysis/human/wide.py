@@ -68,13 +68,17 @@ def _columns(table: Table, free: list[str], across: str | None) -> dict[str, _Co
 
 
 def _is_result(column: _Column) -> bool:
-    """`item 1` and `F0` have a number, but not that of a condition."""
+    """Whether a column holds results. The numbers in `item 1` and `F0` are not values of a
+    condition."""
     is_known = not column.measure or is_threshold(column.measure) or _SCORE.search(column.measure)
     return bool(column.unit or is_known or column.value in _AUDIOMETRIC_HZ)
 
 
 def lengthened(table: Table, free: list[str], across: str | None) -> Table | None:
-    """None unless several of the `free` columns are headed by values, or `across` says so."""
+    """Return the table with a row for each value, or None if the sheet is not wide.
+
+    A sheet is wide if several of the `free` columns are headed by values, or if `across` is given.
+    """
     import pandas as pd
 
     summaries = [c for c in table.columns if _SUMMARY.fullmatch(folded(c))]
@@ -102,12 +106,12 @@ def lengthened(table: Table, free: list[str], across: str | None) -> Table | Non
         measure = f"threshold {measure}".strip()
     shared, parts = table.cells.drop(columns=[*columns, *summaries]), []
     for heading, each in columns.items():
-        own = {"ear": each.ear, name: each.value, measure: table.texts(heading)}
-        own = {key: cells for key, cells in own.items() if cells}
-        if twice := set(own) & set(shared.columns):
+        added = {"ear": each.ear, name: each.value, measure: table.texts(heading)}
+        added = {key: cells for key, cells in added.items() if cells}
+        if twice := set(added) & set(shared.columns):
             cause = f"has '{min(twice)}' in its headings and as a column; rename the column"
             raise ParameterError("across", f"{table.source} {cause}")
-        parts.append(shared.assign(**own))
+        parts.append(shared.assign(**added))
     return table.with_cells(pd.concat(parts).fillna("").sort_index(kind="stable"))
 
 

@@ -24,6 +24,8 @@ NO_VARIANCE = (
 
 @dataclass(frozen=True, eq=False)
 class FactorialTable:
+    """Scores in a complete factorial design, with one score for each subject and cell."""
+
     within: list[str]
     between: list[str]
     levels: dict[str, list[Any]]
@@ -37,7 +39,8 @@ class FactorialTable:
         cls, table: DataFrame, outcome: str, subject: Names, within: Names, between: Names
     ) -> FactorialTable:
         subject, within, between = as_names(subject), as_names(within), as_names(between)
-        # A group may be part of a subject's name, where each group numbers its own.
+        # A between factor may be part of a subject's name, if each group numbers its subjects from
+        # the start.
         keys = [*(name for name in subject if name not in between), *between, *within]
         require(table, [outcome, *keys])
         if within and not subject:

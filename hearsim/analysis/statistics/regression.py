@@ -263,7 +263,7 @@ class LogisticRegression(Analysis):
         return {"outcome": [self.outcome], "predictors": self.predictors}
 
     def _factors(self, table: DataFrame) -> Sequence[str]:
-        # Not the slopes: a roved value determines every other column, yet stands in for none.
+        # Numeric predictors are left out, since a roved value would determine every other column.
         return [name for name in self.predictors if not _is_numeric(table, name)]
 
     def check(self, columns: Mapping[str, Sequence[str]]) -> None:

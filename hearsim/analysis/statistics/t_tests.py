@@ -9,7 +9,7 @@ from hearsim.base.units import FloatArray
 
 
 def t_test(design: FactorialTable, a: FloatArray, b: FloatArray, *, paired: bool) -> dict[str, Any]:
-    """Of `a` minus `b`, which are scores of `design`. Independent samples get Welch's test."""
+    """Test `a` minus `b`, which are scores of `design`. Independent samples get Welch's test."""
     from scipy.special import stdtr, stdtrit
 
     samples = [a - b] if paired else [a, b]

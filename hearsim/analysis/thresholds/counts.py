@@ -55,7 +55,8 @@ class Counts:
         return self.correct / self.trials
 
     def log_likelihood(self, p: FloatArray) -> FloatArray:
-        """Of the probabilities `p`, whose last axis runs over the values."""
+        """Return the log likelihood of the probabilities `p`, whose last axis runs over the
+        values."""
         p = np.clip(p, _NEVER, 1 - _NEVER)
         wrong = self.trials - self.correct
         return np.asarray(

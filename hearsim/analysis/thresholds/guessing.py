@@ -17,7 +17,8 @@ _P_EASIEST = 0.1
 _EASIEST_TRIALS = 15
 # A short track has too few answers for so strict a test, but an observer's scores make up for it.
 _P_SCORES, _P_SCORES_AGREE = 0.0075, 0.03
-"""The levels at which scores suffice alone, and with answers that pass the lenient test."""
+"""The significance levels for the observer's scores: alone, and when the answers also pass the
+lenient test."""
 _STRICT_RATIO, _LENIENT_RATIO = 12.0, 3.5
 _STRICT_P, _LENIENT_P = 0.005, 0.06
 _LENIENT_TRIALS = 30
@@ -36,8 +37,8 @@ def differ_from_reference(trials: Trials, detections: Detections, direction: int
     if not (total := len(ranked)):
         return False
     if detections.adaptive:
-        # A track leaves a value because of the answers there, so no part of it is a fair sample.
-        # The whole is: each trial is a guess or not, wherever the track has gone.
+        # A track leaves a value because of the answers there, so a subset of its trials is biased.
+        # The whole track is a fair sample: under guessing, each trial is a guess at any value.
         return _track_differs(trials, detections)
 
     def p_top(count: float) -> float:
@@ -113,8 +114,8 @@ def _p_guessing(trials: Trials, detections: Detections, among: NDArray[np.bool_]
     if record.simulated and procedure.variable not in procedure.reference:
         catch = catch & among  # the references change with the value
     false_alarms, references = int(found[catch].sum()), int(catch.sum())
-    # A learned criterion was set on practice trials, which are so many more catch trials, unless
-    # the false alarms show that it did not hold.
+    # A learned criterion was set on practice trials. These count as further catch trials, unless
+    # the false alarms show that the criterion did not hold.
     practice, rate = procedure.criterion_trials, procedure.false_alarm_rate
     if bdtrc(false_alarms - 1, references, rate) > _P_CRITERION_HELD:
         false_alarms, references = false_alarms + round(rate * practice), references + practice
@@ -122,7 +123,7 @@ def _p_guessing(trials: Trials, detections: Detections, among: NDArray[np.bool_]
 
 
 def _mid_p(hits: int, targets: int, false_alarms: int, references: int) -> float:
-    """Fisher's test, with half the chance of the counts themselves; the whole is too cautious."""
+    """Return the mid-p value of Fisher's exact test, since the ordinary p value is conservative."""
     from scipy.special import gammaln
 
     yes = hits + false_alarms

@@ -16,9 +16,10 @@ _HALVINGS = 20
 def within_possible(
     result: Threshold, trials: Trials, can_play: Callable[[float], bool] | None = None
 ) -> Threshold:
-    """No end passes the reference's value, 0 where the variable ends there, or what can be played.
+    """Clip the interval at the reference's value, at 0 if the variable ends there, and at invalid
+    stimuli.
 
-    The true threshold cannot lie beyond those, so the interval covers it as often as before.
+    The true threshold cannot lie beyond these, so the interval's coverage is unchanged.
     """
     tested = np.asarray(trials.value, dtype=float)
     tested = tested[np.isfinite(tested)]
@@ -39,7 +40,7 @@ def within_possible(
 
 
 def _ends_at_zero(variable: str, low: float, high: float) -> bool:
-    """People's files have no reference and no stimulus, so the variable's name has to tell."""
+    """Whether the variable ends at 0, judged by its name because human data have no stimulus."""
     quantity, unit = split_unit(variable.lower())
     if not unit.startswith("db"):
         return low >= 0

@@ -33,7 +33,7 @@ class _Scores:
     x: FloatArray
     """The tested values, times -1 if lower ones are easier, in ascending order."""
     targets: list[FloatArray]
-    """At each value, sorted."""
+    """The targets' evidence at each value, sorted."""
     references: FloatArray
     reference_x: float | None
 

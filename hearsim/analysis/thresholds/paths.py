@@ -46,7 +46,7 @@ class Paths:
     down: int
     up: int
     moves: dict[int, list[Move]]
-    """By track."""
+    """The moves of each track."""
 
     @cached_property
     def range(self) -> tuple[float, float]:
@@ -70,9 +70,9 @@ def reversals(moves: list[Move]) -> list[int]:
     return [index for index, (before, move) in pairs if move.heading != before.heading]
 
 
-@lru_cache(maxsize=1)  # each of a cell's rules asks, some more than once
+@lru_cache(maxsize=1)  # Every rule of a cell calls this, some more than once.
 def paths_of(trials: Trials) -> Paths | None:
-    """None unless the trials come from staircases."""
+    """Return the staircases' moves, or None if the trials do not come from staircases."""
     record, value, correct = trials.record, np.asarray(trials.value, float), trials.correct
     track = record.track if record else np.zeros(len(value), dtype=int)
     declared = record.procedure.track if record else None

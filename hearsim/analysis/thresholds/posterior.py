@@ -24,19 +24,25 @@ _QUANTILES = np.array([0.025, 0.5, 0.975])
 
 @dataclass(frozen=True)
 class PosteriorFit:
+    """A fitted psychometric function, with credible intervals of its threshold and width."""
+
     curve: Curve
-    """Through the median threshold, with the other parameters at their means given that."""
+    """The curve through the median threshold. The other parameters are at their conditional
+    means."""
     threshold_interval: tuple[float, float]
     width_interval: tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
+    """The posterior distribution of a psychometric function's parameters, given counts of
+    answers."""
+
     counts: Counts
     shape: Shape
     target: float
     floor: float | None
-    """None where it is estimated, as for `lapse`."""
+    """The fixed floor, or None if it is estimated. The same holds for `lapse`."""
     lapse: float | None
     few_lapses: bool = True
     """Whether an estimated lapse rate is expected to be small."""
@@ -179,7 +185,7 @@ def _zoom(
 
 
 def _quantiles(ends: FloatArray, mass: FloatArray) -> FloatArray:
-    """Of the sum of histograms, one in each row, that have different ends."""
+    """Return quantiles of a sum of histograms, one in each row, whose ranges differ."""
     edges = np.linspace(ends[:, 0], ends[:, 1], mass.shape[1] + 1, axis=1)
     x = np.unique(edges)
     below = np.c_[np.zeros(len(mass)), np.cumsum(mass, axis=1)] / mass.sum()

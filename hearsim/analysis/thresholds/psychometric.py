@@ -31,7 +31,7 @@ _SCREENED_VALUES = 16
 """Tests of trend need several trials at each value."""
 _P_FLAT = 0.01
 _P_HINT = 0.05
-"""The level for choices that need less evidence, such as that between two statuses."""
+"""The significance level for minor decisions, such as the choice between two statuses."""
 _P_MISFIT = 0.01
 
 
@@ -102,7 +102,7 @@ class FittedRule(ThresholdRule):
         if not np.all(values < math.inf):
             raise InputError(f"{trials.variable} must be a number or off in every trial")
         lowest = float(values.min(where=np.isfinite(values), initial=math.inf))
-        # A staircase may wander below 0 whatever its start, and then the axis is not to blame.
+        # A staircase may go below 0 from any start, which is not a mistake in `axis`.
         if detections.adaptive and self.axis == "log":
             lowest = max(lowest, 0)
         self._check_axis(trials.variable, [lowest])
@@ -166,8 +166,8 @@ class FittedRule(ThresholdRule):
         rising = counts.isotonic()[np.isfinite(counts.x)]
         crosses = rising[0] <= target <= rising[-1]
         if adaptive and crosses:
-            # It stays near threshold, where there is little trend to find. That it stays there,
-            # above chance, is the evidence.
+            # An adaptive track stays near threshold, where there is little trend to find. The
+            # evidence is that it stays there with accuracy above chance.
             return None
         # An adaptive track heaps its trials near threshold, which leaves a test of trend weak.
         heaped = coarse.trials.max() >= 3 * coarse.trials.min()

@@ -14,19 +14,20 @@ from hearsim.analysis.thresholds.sigmoids import sigmoid
 from hearsim.base.units import FloatArray
 
 _THRESHOLDS = 0.5 * np.sinh(np.linspace(-1, 1, 81) * math.asinh(40))
-"""In steps from the mean of the reversals, up to 20; they lie closest together near it."""
+"""The grid of thresholds, in steps from the reversals' mean, up to 20. It is densest near the
+mean."""
 _SPREADS = 2.0 ** np.linspace(-4, 3, 11)[:, None]
-"""Of a logistic function, in steps."""
+"""The grid of spreads of the logistic function, in steps."""
 _LOG_PRIOR = np.log(np.gradient(_THRESHOLDS)) - 0.5 * np.log(_SPREADS / 1.1) ** 2
 _LAPSE = 0.015
 _FITTED_VALUES = 48
 _WORTH_TRACKS, _WORTH_DF = 3.5, 6
-"""The error that is predicted from within the tracks counts for so many more tracks in the mean of
-the variances, and for so many degrees of freedom."""
+"""The weight of the error that is predicted from within tracks: as a number of extra tracks in the
+mean of the variances, and as degrees of freedom."""
 
 
 def half_width(reversals: FloatArray, counts: Counts, target: float, floor: float) -> float:
-    """Of the 95 % interval. `reversals` is track by reversal.
+    """Return half the width of the 95 % interval. `reversals` is (tracks, reversals).
 
     The result, the reversals and the values in `counts` are all in steps from the reversals' mean.
     """

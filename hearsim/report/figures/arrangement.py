@@ -1,4 +1,4 @@
-"""Which column goes along an axis, which gets colours, and which make panels."""
+"""Assigns a table's columns to the x axis, the colours and the panels of a figure."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ def is_numeric(values: "pd.Series[Any]") -> bool:
 
 
 def groups(table: pd.DataFrame, columns: Sequence[str]) -> Iterator[tuple[Any, pd.DataFrame]]:
-    """The columns' values with their rows, in the table's order. NULL is a value too."""
+    """Group the rows by these columns, in the table's order. NULL counts as a value."""
     if not columns:
         yield {}, table
         return
@@ -44,7 +44,7 @@ def panels_of(table: pd.DataFrame, columns: Sequence[str]) -> list[tuple[str, pd
 
 
 def factors(table: pd.DataFrame, columns: Sequence[str]) -> list[str]:
-    """Without those that are constant or follow from others, as a patient's group does."""
+    """Return the columns that are neither constant nor determined by other columns."""
     distinct = table[list(columns)].drop_duplicates()
     named = ("listener", "observer", "rule")
     numbers = [name for name in columns if is_numeric(table[name])]
@@ -77,7 +77,7 @@ class Palette:
             values = values.sort_values()
             shades = colormaps["viridis"](np.linspace(0, 0.88, values.count()))
             looks: list[tuple[Any, str]] = [(tuple(shade), "o") for shade in shades]
-            looks.append(("black", "D"))  # for NULL, which sorts last
+            looks.append(("black", "D"))  # This style is for NULL, which sorts last.
         else:
             looks = list(zip(_COLOURS, cycle(_MARKERS)))
         self._styles = {
@@ -101,13 +101,13 @@ class Palette:
 
 @dataclass(frozen=True, eq=False)
 class AxisScale:
-    """An axis for a column. What has no place among numbers, such as `off`, stands to the left."""
+    """An axis for a column. Values that are not finite numbers, such as `off`, go on the left."""
 
     log: bool
     span: tuple[float, float]
-    """Of the values that are drawn to scale."""
+    """The range of the values that are drawn to scale."""
     apart: dict[str, float]
-    """The places of the other values, by their text."""
+    """The positions of the other values, keyed by their labels."""
     ticks: dict[float, str]
     limits: tuple[float, float]
 
@@ -157,7 +157,7 @@ class AxisScale:
         return np.asarray((np.geomspace if self.log else np.linspace)(*self.span, count))
 
     def shifted(self, places: FloatArray, share: float) -> FloatArray:
-        """Moved by a share of the axis, so that points at one value do not hide each other."""
+        """Shift positions by a share of the axis, so that points at one value do not overlap."""
         low, high = self.limits
         return places * (high / low) ** share if self.log else places + (high - low) * share
 

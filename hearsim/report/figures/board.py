@@ -72,7 +72,8 @@ def _thresholds(
         _panel(axes, points[points["task"] == task], palette)
     entries = [("people", _PEOPLE), *palette.legend]
     handles = [Line2D([], [], **style, linestyle="none") for _, style in entries]
-    labels = [f" {short(label, 44)}" for label, _ in entries]  # one that starts with _ is dropped
+    # Matplotlib drops a label that starts with an underscore, hence the space.
+    labels = [f" {short(label, 44)}" for label, _ in entries]
     figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False)
     return figure
 
@@ -105,9 +106,11 @@ def _panel(axes: Axes, points: pd.DataFrame, palette: Palette) -> None:
 
 
 def _differences(conditions: Sequence[str]) -> tuple[str, list[str]]:
-    """The first words that the conditions share, and the rest, without parts that never vary."""
+    """Split the conditions' labels into a common beginning and the parts that differ."""
     parts = [condition.split(", ") for condition in conditions]
     shared = set.intersection(*map(set, parts)) if len(parts) > 1 else set()
-    words = [", ".join(part for part in own if part not in shared).split() for own in parts]
-    common = next((at for at, own in enumerate(zip(*words, strict=False)) if len({*own}) > 1), 0)
-    return " ".join(words[0][:common]), [short(" ".join(own[common:]), 24) for own in words]
+    words = [", ".join(part for part in items if part not in shared).split() for items in parts]
+    common = next(
+        (at for at, items in enumerate(zip(*words, strict=False)) if len({*items}) > 1), 0
+    )
+    return " ".join(words[0][:common]), [short(" ".join(items[common:]), 24) for items in words]

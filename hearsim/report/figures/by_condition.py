@@ -1,4 +1,4 @@
-"""One number for each cell against the conditions: thresholds, accuracy, measures, human data."""
+"""Plots one number per cell, such as a threshold or an accuracy, against the conditions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,6 +42,8 @@ _HUMAN_COLUMNS = ["human", "human_lower", "human_upper"]
 
 @dataclass(frozen=True)
 class Outcome:
+    """The column to plot on the y axis, and how to show it."""
+
     column: str
     label: str
     unit_of: str = ""
@@ -127,7 +129,7 @@ def condition_pictures(
 
 
 def _along_x(table: pd.DataFrame, varied: Sequence[str]) -> str | None:
-    """The condition with most values, a number if possible; or listeners, if they are many."""
+    """Choose the x axis: the condition with most values, preferably numeric, or many listeners."""
     if "listener" in varied and table["listener"].nunique() > MOST_NAMED_COLOURS:
         return "listener"
     conditions = [name for name in varied if name not in ("listener", "observer", "rule")]
@@ -140,17 +142,17 @@ def _points(table: pd.DataFrame, columns: list[str], outcome: Outcome) -> pd.Dat
     y = y.where(np.isfinite(y))
     status = table["status"] if "status" in table else pd.Series("", index=table.index)
     above, below = (status.isin([each]) & y.isna() for each in ("above_range", "below_range"))
-    own: dict[str, Any] = {
+    added: dict[str, Any] = {
         "#y": y,
         "#above": above,
         "#below": below,
         "#other": y.isna() & ~above & ~below,
     }
     if outcome.with_people:
-        own["#people"] = [_HUMAN_FLAGS.get(each, "#other") for each in table["human_status"]]
+        added["#people"] = [_HUMAN_FLAGS.get(each, "#other") for each in table["human_status"]]
     how: dict[str, Any] = {"#y": ("#y", "mean"), "#rows": ("#y", "size")}
     how |= {flag: (flag, "any") for flag in _EDGES}
-    grouped = table.assign(**own).groupby(columns, sort=False, dropna=False)
+    grouped = table.assign(**added).groupby(columns, sort=False, dropna=False)
     alone = outcome.interval and grouped.ngroups == len(table)
     how |= {
         "#low": ("lower" if alone else "#y", "min"),
@@ -160,7 +162,8 @@ def _points(table: pd.DataFrame, columns: list[str], outcome: Outcome) -> pd.Dat
         how |= {name: (name, "mean") for name in _HUMAN_COLUMNS}
         how |= {"interpolated": ("interpolated", "any"), "#people": ("#people", "first")}
     points: pd.DataFrame = grouped.agg(**how).reset_index()
-    points["#y"] = points["#y"].mask(points[list(_EDGES)].any(axis=1))  # the rest are biased
+    # A mean of only those subjects that have a value would be biased.
+    points["#y"] = points["#y"].mask(points[list(_EDGES)].any(axis=1))
     return points
 
 
@@ -174,7 +177,7 @@ def _floats(column: "pd.Series[Any]") -> FloatArray:
 
 
 def _draw_bars(axes: Axes, x: FloatArray, low: FloatArray, high: FloatArray, **style: Any) -> None:
-    """One broken line, which is much quicker than `errorbar`."""
+    """Draw all error bars as one broken line, which is much faster than `errorbar`."""
     heights = np.column_stack([low, high, np.full(len(x), np.nan)]).ravel()
     axes.plot(np.repeat(x, 3), heights, linewidth=0.8, **style)
 
@@ -192,7 +195,7 @@ def _draw_model(axes: Axes, x: FloatArray, joined: Any, rows: pd.DataFrame, styl
 
 
 def _draw_people(axes: Axes, panel: pd.DataFrame, palette: Palette, scale: AxisScale) -> None:
-    """Black if all lines are compared with the same people, and otherwise in each line's colour."""
+    """Draw the human values: black if all lines share them, and otherwise in each line's colour."""
     distinct = panel.drop_duplicates(["#x", "#people", *_HUMAN_COLUMNS])  # NULL is a value too
     if distinct["#x"].is_unique:
         lines = [("black", distinct)]

@@ -1,4 +1,4 @@
-"""Figures: their style, a grid of panels with a legend, and their files."""
+"""The style and panel layout that all figures share, and their encoding as files."""
 
 import io
 import math
@@ -28,7 +28,7 @@ _STYLE: dict[Any, Any] = {
     "text.usetex": False,
     "font.size": 8.5,
     "axes.titlesize": 8.5,
-    "axes.titley": 1.0,  # spares measuring what a title might hit
+    "axes.titley": 1.0,  # A fixed position saves Matplotlib from checking for overlaps.
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
@@ -83,7 +83,7 @@ def paged(
     drawing: Callable[[Sequence[Panel]], Figure],
     each: int = PANELS_PER_FIGURE,
 ) -> list[Picture]:
-    """As many figures as the panels need: `name`, `name-2` and so on."""
+    """Spread panels over as many figures as they need, named `name`, `name-2` and so on."""
     return [
         Picture(
             f"{name}-{start // each + 1}" if start else name,
@@ -95,7 +95,8 @@ def paged(
 
 
 class Grid:
-    """Panels placed by arithmetic, which takes a third of the time of Matplotlib's layouts."""
+    """A grid of panels at computed positions, which takes a third of the time of Matplotlib's
+    layouts."""
 
     def __init__(
         self,
@@ -142,7 +143,7 @@ class Grid:
             if not column:
                 axes.set_ylabel(short(y_label, int((height + 0.4) / _CHARACTER_IN)))
             axes.tick_params(labelbottom=is_lowest, labelleft=not column)
-            # Fixed places spare a second pass over the ticks' labels.
+            # Fixed positions save Matplotlib a second pass over the tick labels.
             axes.xaxis.set_label_coords(0.5, -(below_in - 0.24) / height)
             axes.yaxis.set_label_coords(-(left_in - 0.24) / width, 0.5)
             self.axes.append(axes)
@@ -162,7 +163,7 @@ class Grid:
 
 
 def roomy(panels: int) -> tuple[tuple[float, float], int]:
-    """The size of a panel and how many go across, for a figure about as wide as a page."""
+    """Return the panel size and number of columns for a figure about as wide as a page."""
     if panels <= 2 or panels == 4:
         return (3.5, 2.5), 2
     return ((2.45, 1.9), 3) if panels <= 9 else ((1.9, 1.6), 4)

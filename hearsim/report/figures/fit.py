@@ -26,7 +26,7 @@ _EDGE: Style = {"color": "#d55e00", "linewidth": 1.5}
 
 
 def fit_pictures(findings: Findings) -> dict[str, list[Picture]]:
-    if "surface" not in findings.views:  # it is not finished
+    if "surface" not in findings.views:  # The fit has not finished.
         return {}
     return {"surface": _surfaces(findings), "points": _points(findings)}
 
@@ -74,7 +74,7 @@ def _surfaces(findings: Findings) -> list[Picture]:
 
 
 def _make_logarithmic(axes: Axes, letter: str, span: float) -> None:
-    """With plain numbers, since the figures' style shows Matplotlib's formulas as they are."""
+    """Make an axis logarithmic with plain tick labels, because our style turns off math text."""
     axes.set(**{f"{letter}scale": "log"})
     axis = getattr(axes, f"{letter}axis")
     axis.set_major_locator(LogLocator(subs=(1,) if span > 100 else (1, 2, 5)))
@@ -87,7 +87,7 @@ def _draw_curve(axes: Axes, panel: pd.DataFrame, tried: pd.DataFrame, name: str)
     inside = panel.loc[panel["inside"], "x"]
     for end in (inside.min(), inside.max()):
         axes.axvline(end, **_EDGE)
-    if "excess" not in tried:  # an earlier fit stored its errors as chi-squares
+    if "excess" not in tried:  # Fits from earlier releases stored their errors as chi-squares.
         near = tried.nsmallest(1, "smoothed_chi_square").iloc[0]
         least = near["smoothed_chi_square"] - np.interp(near[name], panel["x"], panel["excess"])
         tried = tried.assign(excess=tried["chi_square"] - least)
@@ -111,8 +111,10 @@ def _draw_map(axes: Axes, panel: pd.DataFrame, tried: pd.DataFrame, names: list[
 
 def _draw_tried(axes: Axes, tried: pd.DataFrame, x: Any, y: Any) -> None:
     lacks = tried["censored"] > 0
-    for own, style in ((~lacks, _TRIED), (lacks, _LACKING), (tried["best"], _BEST)):
-        axes.plot(x[own], y[own], linestyle="none", markeredgewidth=0.5, clip_on=False, **style)
+    for chosen, style in ((~lacks, _TRIED), (lacks, _LACKING), (tried["best"], _BEST)):
+        axes.plot(
+            x[chosen], y[chosen], linestyle="none", markeredgewidth=0.5, clip_on=False, **style
+        )
 
 
 def _points(findings: Findings) -> list[Picture]:
@@ -125,9 +127,9 @@ def _points(findings: Findings) -> list[Picture]:
         else:
             ends = value - 1.96 * error, value + 1.96 * error
         limits |= {f"{prefix}lower": ends[0], f"{prefix}upper": ends[1]}
-    # A dot in place of a square is how a comparison marks what people were not measured at.
+    # Figures of comparisons draw interpolated human values as dots, and measured ones as squares.
     table = points.assign(**limits, interpolated=points["role"] == "held_out")
-    if "human_status" not in table:  # an earlier fit had only numbers
+    if "human_status" not in table:  # Fits from earlier releases stored no status for human values.
         table["human_status"] = "ok"
     table.loc[table["human_status"] != "ok", ["human", "human_lower", "human_upper"]] = np.nan
     label, unit_of = "proportion correct", ""

@@ -96,7 +96,8 @@ def _draw_neurograms(row: Sequence[Axes], responses: Sequence[Sketch]) -> None:
         _draw_image(axes, activity, extent, "magma", low, high if high > low else low + 1)
     cfs_hz = responses[0]["cfs_hz"]
     steps = np.diff(cfs_hz)
-    tonotopic = (steps >= 0).all() or (steps <= 0).all()  # a front end's features are not
+    # The features of a front end may not be ordered by frequency.
+    tonotopic = (steps >= 0).all() or (steps <= 0).all()
     marks = cfs_hz / 1000 if tonotopic else responses[0]["channels"] + 1
     places = np.linspace(0, len(cfs_hz) - 1, 4).round().astype(int)
     set_ticks(row[0].yaxis, {place: value_text(marks[place], 3) for place in places})

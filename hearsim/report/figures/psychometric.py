@@ -57,8 +57,8 @@ def psychometric_pictures(findings: Findings) -> list[Picture]:
             scale.dress(axes)
             axes.set(ylim=(-0.03, 1.04), yticks=[0, 0.25, 0.5, 0.75, 1])
             for _, style, rows in palette.split(panel):
-                own = fits.get(_key(rows, varied))
-                curve = _mean_curve(rule, own, scale.along(60)) if rule else None
+                thresholds = fits.get(_key(rows, varied))
+                curve = _mean_curve(rule, thresholds, scale.along(60)) if rule else None
                 line = style | {"linestyle": ":" if rule else "-"}
                 _draw_counts(axes, scale, rows, variable, line, curve, crowded=len(palette) > 6)
         return grid.figure
@@ -79,7 +79,7 @@ def psychometric_pictures(findings: Findings) -> list[Picture]:
 
 
 def _counts(findings: Findings) -> pd.DataFrame:
-    """`#found` of `#of`, since a condition may have any plain name."""
+    """Return the counts as `#found` and `#of`. The `#` avoids a clash with a condition's name."""
     if (table := findings.views.get("detection")) is not None and "false_alarms" in table:
         return table.rename(columns={"hits": "#found", "target_trials": "#of"})
     table = findings.views["accuracy"]
@@ -96,18 +96,19 @@ def _fits(
     """The first rule that draws curves, and its thresholds for each function."""
     thresholds = findings.views["thresholds"]
     for name, settings in findings.section("thresholds").items():
-        with suppress(ValueError):  # the rule is a plugin's, which is not loaded
+        with suppress(ValueError):  # This fails for the rule of a plugin that is not loaded.
             rule = ThresholdRule.model_validate(settings)
             if type(rule).curve is not ThresholdRule.curve:
-                own = groups(thresholds[thresholds["rule"] == name], varied)
-                return name, rule, {_key(rows, varied): rows for _, rows in own}
+                grouped = groups(thresholds[thresholds["rule"] == name], varied)
+                return name, rule, {_key(rows, varied): rows for _, rows in grouped}
     return "", None, {}
 
 
 def _mean_curve(
     rule: ThresholdRule, fits: pd.DataFrame | None, values: FloatArray
 ) -> tuple[FloatArray, FloatArray] | None:
-    """None unless every subject has a fit, since those that do are a biased sample."""
+    """Return the mean fitted curve, or None if a subject has no fit, since the rest would be
+    biased."""
     if fits is None or (fits["status"] != "ok").any():
         return None
     found = zip(*(fits[name] for name in ("threshold", "lower", "upper", "details")), strict=True)
@@ -139,7 +140,7 @@ def _draw_counts(
 
 
 def _pooled(places: FloatArray, found: Any, trials: Any) -> tuple[FloatArray, ...]:
-    """The place, the share found and the number of trials of each point."""
+    """Return each point's position, proportion of targets found and number of trials."""
     distinct, point = np.unique(places, return_inverse=True)
     if len(distinct) > _MOST_POINTS:
         point = point * _MOST_POINTS // len(distinct)

@@ -1,4 +1,4 @@
-"""Sounds and responses, cut down to what a picture can show, so that a database can keep them."""
+"""Reduces sounds and responses to the resolution of a figure, for storage in the database."""
 
 import base64
 import io
@@ -21,13 +21,17 @@ _ROWS = 128
 
 
 class IntervalSketch(NamedTuple):
+    """One interval's sound and the responses to it, at the resolution of a figure."""
+
     name: str
     sound: Sketch
     responses: Mapping[str, Sketch]
-    """By listener."""
+    """The responses, keyed by the listener's name."""
 
 
 class Example(NamedTuple):
+    """The intervals of one example trial, with a title."""
+
     title: str
     intervals: Sequence[IntervalSketch]
 
@@ -70,7 +74,7 @@ def _response(response: Neurogram) -> Sketch:
 
 
 def activity_of(sketch: Sketch) -> NDArray[Any]:
-    """Channel by time, in the periphery's own units."""
+    """Return the response as (channels, time), in the periphery's units."""
     low, high = sketch["range"]
     return np.asarray(low + sketch["activity"] / 255 * (high - low))
 
@@ -92,7 +96,7 @@ def _envelope(samples: NDArray[Any]) -> NDArray[Any]:
 
 
 def packed(examples: Sequence[Example]) -> pd.DataFrame:
-    """A row for each sound, which has no listener, and for each response."""
+    """Return a table with a row for each sound, whose listener is empty, and for each response."""
     rows = []
     for number, (title, intervals) in enumerate(examples):
         for place, (name, sound, responses) in enumerate(intervals):
@@ -106,9 +110,9 @@ def packed(examples: Sequence[Example]) -> pd.DataFrame:
 
 def unpacked(table: pd.DataFrame) -> list[Example]:
     examples = []
-    for (_, title), own in table.groupby(["example", "title"], sort=False):
+    for (_, title), example_rows in table.groupby(["example", "title"], sort=False):
         intervals = []
-        for (_, name), rows in own.groupby(["interval", "name"], sort=False):
+        for (_, name), rows in example_rows.groupby(["interval", "name"], sort=False):
             sound, *heard = (
                 dict(np.load(io.BytesIO(base64.b64decode(text)))) for text in rows["npz_base64"]
             )

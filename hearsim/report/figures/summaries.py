@@ -1,4 +1,4 @@
-"""Views cut down for a reader, in the report and on the command line."""
+"""Summaries of views, which the report and the command line share."""
 
 from collections.abc import Sequence
 

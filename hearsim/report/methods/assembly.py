@@ -1,4 +1,4 @@
-"""The Methods of a run: the passages that it stored, and what its results add to them."""
+"""Assembles a run's Methods from its stored passages and its results."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,8 @@ _MOST_SETTINGS = 12
 
 
 class Methods(NamedTuple):
-    """Paragraphs with a blank line between them, and the works that they cite."""
+    """The Methods section: paragraphs separated by blank lines, and the references that they
+    cite."""
 
     text: str
     references: list[str]
@@ -23,18 +24,18 @@ class Methods(NamedTuple):
 
 
 def assembled(passages: Iterable[Passage]) -> Methods:
-    """Paragraphs come in the order in which they are first named."""
+    """Join passages into paragraphs, which are ordered by their first passage."""
     paragraphs: dict[str, list[str]] = {}
     references = set()
     for each in passages:
         paragraphs.setdefault(each.paragraph, []).append(each.text)
         references.update(each.references)
-    texts = filter(None, (sentences(*own) for own in paragraphs.values()))
+    texts = filter(None, (sentences(*parts) for parts in paragraphs.values()))
     return Methods("\n\n".join(f"{text}." for text in texts), sorted(references, key=str.lower))
 
 
 def human_source(citation: object) -> tuple[str, list[str]]:
-    """What follows a dataset's name in the text, and its entry in the references."""
+    """Return the citation that follows a dataset's name in the text, and its reference entry."""
     if not isinstance(citation, str) or not citation.strip():
         return "", []
     return f" ({cited_as(citation)})", [citation]
@@ -62,12 +63,14 @@ def _passages(findings: Findings) -> Iterator[Passage]:
 
 
 def _stored_settings(findings: Findings) -> Iterator[Passage]:
-    """For a run that has no passages, such as one of an earlier release."""
+    """List the settings of a run that stored no passages, such as one from an earlier release."""
     yield Passage("design", "The run holds no description of itself, so its settings follow", [])
     parts = dict.fromkeys(part for design in findings.designs for part in design)
     for part in parts:
-        own = (design.get(part) for design in findings.designs)
-        texts = [*dict.fromkeys(settings_text(s, skipped=()) for s in own if isinstance(s, dict))]
+        variants = (design.get(part) for design in findings.designs)
+        texts = [
+            *dict.fromkeys(settings_text(s, skipped=()) for s in variants if isinstance(s, dict))
+        ]
         shown = "; or ".join(texts[:_MOST_SETTINGS])
         if more := len(texts[_MOST_SETTINGS:]):
             shown += f"; or one of {more} others"

@@ -36,5 +36,5 @@ def board_methods(findings: Findings) -> Methods:
         f"The tasks, each with the source of its human data, were {named}",
         "The column “caveat” of the view “scores” says how those data were obtained",
     )
-    references = [entry for _, own in sources.values() for entry in own]
+    references = [entry for _, entries in sources.values() for entry in entries]
     return assembled([Passage("overview", overview, []), Passage("data", data, references)])

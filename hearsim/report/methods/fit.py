@@ -9,7 +9,7 @@ from hearsim.report.methods.passages import Passage
 
 
 def fit_methods(findings: Findings) -> Methods:
-    """Of the search, and then of the experiment with the best values."""
+    """Describe the search, and then the experiment with the best values."""
     if "summary" not in (views := findings.views):
         return Methods("The fit is not finished.", [])
     summary = views["summary"].set_index("role").to_dict("index")
@@ -53,5 +53,8 @@ def fit_methods(findings: Findings) -> Methods:
         "The experiment is described below with the best values. Only those of its cells that "
         "were compared with the human data were simulated"
     )
-    own = [Passage("fit", text, references), Passage("design", opening * bool(experiment), [])]
-    return assembled([*own, *experiment])
+    fit_passages = [
+        Passage("fit", text, references),
+        Passage("design", opening * bool(experiment), []),
+    ]
+    return assembled([*fit_passages, *experiment])

@@ -27,7 +27,7 @@ _Values = tuple[str, ...]
 _Uses = dict[_Values, list[Labels]]
 """The cells in which a sentence has each set of numbers."""
 _Key = tuple[str, _Values, int]
-"""What a sentence is about, its words between the numbers, and how often it came before."""
+"""A sentence's topic, its text without the numbers, and how often it has occurred before."""
 
 _MOST_APART = 6
 _UNNAMED = "In some cases"
@@ -64,7 +64,7 @@ def merged(variants: Iterable[tuple[Labels, str]], symbols: Mapping[str, str] = 
     clauses: list[_Clause] = []
     for key in order:
         for part in _kept_apart(uses[key], symbols):
-            cells = [labels for own in part.values() for labels in own]
+            cells = [labels for group in part.values() for labels in group]
             condition = _condition(cells, everywhere, symbols)
             where = {tuple(labels.items()) for labels in cells} if condition else set()
             _add(clauses, _Clause(condition, _filled(key[1], part, symbols), where))
@@ -72,7 +72,8 @@ def merged(variants: Iterable[tuple[Labels, str]], symbols: Mapping[str, str] = 
 
 
 def _add(clauses: list[_Clause], new: _Clause) -> None:
-    """Behind an earlier clause with the same condition, if those in between concern other cells."""
+    """Insert a clause after an earlier one with the same condition, if those between concern other
+    cells."""
     for at in reversed(range(len(clauses))):
         if clauses[at].condition == new.condition:
             clauses.insert(at + 1, new)
@@ -119,7 +120,8 @@ def _parsed(text: str) -> Iterator[tuple[_Key, _Values]]:
 
 
 def _place(order: Sequence[_Key], so_far: Sequence[_Key], latest: int) -> int:
-    """Where the last of `so_far` goes: with the others on its topic, and after its predecessor."""
+    """Return the position for the last of `so_far`: after its predecessor, with others on its
+    topic."""
     earliest = order.index(so_far[-2]) + 1 if so_far[1:] else 0
     alike = [at for at in range(earliest, latest) if order[at][0] == so_far[-1][0]]
     if alike:
@@ -129,7 +131,7 @@ def _place(order: Sequence[_Key], so_far: Sequence[_Key], latest: int) -> int:
 
 
 def _symbol(uses: _Uses, slot: int, symbols: Mapping[str, str]) -> str | None:
-    """What stands for a number that changes with one of the columns that have a letter."""
+    """Return the text for a number that changes with a column that has a letter."""
     pairs = [(values[slot], labels) for values, cells in uses.items() for labels in cells]
     if len({value for value, _ in pairs}) == 1:
         return None
@@ -147,8 +149,8 @@ def _symbol(uses: _Uses, slot: int, symbols: Mapping[str, str]) -> str | None:
 
 
 def _kept_apart(uses: _Uses, symbols: Mapping[str, str]) -> list[_Uses]:
-    """Numbers are not merged if the reader could then not tell which go together, or whose
-    they are."""
+    """Split a sentence's uses if merging would hide which numbers belong together, or to which
+    listener."""
     slots = [at for at in range(len(next(iter(uses)))) if not _symbol(uses, at, symbols)]
     parts: dict[_Values, _Uses] = {}
     for values, cells in uses.items():
@@ -156,8 +158,10 @@ def _kept_apart(uses: _Uses, symbols: Mapping[str, str]) -> list[_Uses]:
     if not 1 < len(parts) <= _MOST_APART:
         return [uses]
     is_crossed = math.prod(len(set(each)) for each in set(zip(*parts, strict=True))) == len(parts)
-    whose = [{at.get("listener") for own in p.values() for at in own} for p in parts.values()]
-    by_listener = sum(map(len, whose)) == len(set().union(*whose))
+    listeners = [
+        {at.get("listener") for group in p.values() for at in group} for p in parts.values()
+    ]
+    by_listener = sum(map(len, listeners)) == len(set().union(*listeners))
     return [uses] if is_crossed and not by_listener else list(parts.values())
 
 
@@ -174,7 +178,8 @@ def _filled(words: _Values, uses: _Uses, symbols: Mapping[str, str]) -> str:
 def _condition(
     cells: Sequence[Labels], everywhere: Sequence[Labels], symbols: Mapping[str, str]
 ) -> str:
-    """Picks out a sentence's cells by as few columns as possible. Empty if they are all."""
+    """Describe a sentence's cells by as few columns as possible. The text is empty for all
+    cells."""
     if len(cells) == len(everywhere):
         return ""
     columns = list(dict.fromkeys(name for at in everywhere for name in at))

@@ -92,7 +92,7 @@ class _Writer:
         self._cases = list(self._cell_cases() if protocol.cells else self._measure_cases())
 
     def passages(self) -> Iterator[Passage]:
-        """In the order of the path from sound to result."""
+        """Yield the passages in the order of the path from sound to result."""
         yield self._passage("design", self._design())
         yield self._passage("stimuli", self._stimuli())
         yield self._passage("listeners", sentences(self._periphery(), *self._listeners()))
@@ -107,7 +107,7 @@ class _Writer:
             yield self._passage("analysis", text, name, analysis)
 
     def _passage(self, paragraph: str, text: str, name: str = "", source: object = None) -> Passage:
-        """Takes the references that were cited since the last passage."""
+        """Make a passage, with the references that were cited since the previous one."""
         references = sorted(self._context.references)
         self._context.references.clear()
         self._known.clear()
@@ -135,10 +135,10 @@ class _Writer:
 
     def _cell_cases(self) -> Iterator[_Case]:
         for labels, design, value in self._all_designs():
-            ear, own = design.pathway.at(value), design.at(value).pathway
+            ear, observed = design.pathway.at(value), design.at(value).pathway
             case = _Case(labels, design.target.at(value), None, design.pathway.listener.at(value))
-            if ear and own:
-                form = own.bin_ms, own.has_tail, ear.central
+            if ear and observed:
+                form = observed.bin_ms, observed.has_tail, ear.central
                 yield _Case(labels, case.stimulus, ear.periphery, case.listener, *form)
             elif ear and self._protocol.outline.measures:
                 yield case._replace(periphery=ear.periphery)
@@ -237,7 +237,7 @@ class _Writer:
         yield merged((each for each in variants if each[1]), self._symbols)
 
     def _observer(self, name: str) -> str:
-        """Also of an observer that is not tested, but from whose weights another starts."""
+        """Describe an observer, which may be an untested one whose weights another starts from."""
         cases = []
         for labels, design, value in self._designs.get(name) or self._all_designs():
             plan = design.training
@@ -274,12 +274,12 @@ class _Writer:
 
     def _measures(self) -> Iterator[Passage]:
         for name in self._protocol.outline.measures:
-            own = [
+            variants = [
                 (p.row, p.measure) for p in self._protocol.probes if p.view == name and p.measure
             ]
             start = f"The measure {quoted(name)} was "
-            text = merged((row, start + self._describe(measure)) for row, measure in own)
-            yield self._passage("measure", text, name, own[0][1] if own else None)
+            text = merged((row, start + self._describe(measure)) for row, measure in variants)
+            yield self._passage("measure", text, name, variants[0][1] if variants else None)
 
 
 def _key(*components: Parameters | None) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""What the Methods say of the sounds and the ear with which an observer was trained."""
+"""Describes the sounds and the ear with which an observer was trained, for the Methods."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -29,9 +29,9 @@ _LETTERS = "yzuvwabcdefghijk"
 
 
 def telling_values(values: Sequence[float]) -> list[float]:
-    """The lowest and highest value at which a parameter has an effect, as it has not at 0.
+    """Return the lowest and highest of the values that give a typical description.
 
-    1 is avoided too, since a count of 1 is worded differently.
+    0 is avoided because it often turns a parameter off, and 1 because it is worded differently.
     """
     usable = sorted(value for value in values if value and math.isfinite(value))
     if len(plural := [value for value in usable if value != 1]) > 1:
@@ -89,8 +89,8 @@ class TrainingMethods:
         if has_corpus:
             size = f"{counted(sounds.tokens, 'presentation')} of each training recording"
         levels = sounds.levels
-        numeric = [name for name, own in levels.items() if all(map(_is_number, own))]
-        is_plain = not any(isinstance(v, dict | list) for own in levels.values() for v in own)
+        numeric = [name for name, values in levels.items() if all(map(_is_number, values))]
+        is_plain = not any(isinstance(v, dict | list) for values in levels.values() for v in values)
         if sounds.data == self._protocol.outline.stimulus and is_plain:
             names = {n: "x" if n == self._protocol.variable else quoted(n) for n in levels}
             mixed = _mixed(levels, names)
@@ -99,10 +99,10 @@ class TrainingMethods:
         letters = {name: "x" for name in varied if name == self._protocol.variable}
         letters |= zip([name for name in varied if name not in letters], _LETTERS, strict=False)
         places = [
-            [list(own).index(v) for v in telling_values(own)]
+            [list(values).index(v) for v in telling_values(values)]
             if name in letters
-            else range(len(own))
-            for name, own in levels.items()
+            else range(len(values))
+            for name, values in levels.items()
         ]
         variants = []
         for place in product(*places):
@@ -121,14 +121,14 @@ def _is_number(value: Any) -> bool:
 
 
 def _mixed(levels: Mapping[str, Sequence[Any]], names: Mapping[str, str]) -> str:
-    """As in "x at 1 and 2 ms, and y at 40 and 60 dB SPL"."""
+    """List the levels of conditions, as in "x at 1 and 2 ms, and y at 40 and 60 dB SPL"."""
     texts = [
         f"{names[name]} at "
         + (
-            amounts(own, quantity(name)[1])
-            if all(map(_is_number, own))
-            else listed(map(setting_text, own))
+            amounts(values, quantity(name)[1])
+            if all(map(_is_number, values))
+            else listed(map(setting_text, values))
         )
-        for name, own in levels.items()
+        for name, values in levels.items()
     ]
     return "; and ".join(filter(None, ("; ".join(texts[:-1]), *texts[-1:])))
