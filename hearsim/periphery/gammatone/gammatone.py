@@ -222,7 +222,7 @@ class _Design(NamedTuple):
     loss: DividedLoss
 
 
-def _quiet_db_spl(frequency_hz: FloatArray) -> FloatArray:
+def quiet_threshold_db_spl(frequency_hz: FloatArray) -> FloatArray:
     """The usual formula for a young listener's free-field threshold in quiet."""
     khz = frequency_hz / 1000
     return np.asarray(3.64 * khz**-0.8 - 6.5 * np.exp(-0.6 * (khz - 3.3) ** 2) + 1e-3 * khz**4)
@@ -233,7 +233,10 @@ def _isolation_db(bandwidth_erbs: float) -> FloatArray:
     """Tone x place: by how much a healthy place is less sensitive than the tone's own."""
     from hearsim.periphery.gammatone.filterbank import Filterbank
 
-    bank, quiet_db_spl = Filterbank(_PLACES_HZ, RATE_HZ, bandwidth_erbs), _quiet_db_spl(_PLACES_HZ)
+    bank, quiet_db_spl = (
+        Filterbank(_PLACES_HZ, RATE_HZ, bandwidth_erbs),
+        quiet_threshold_db_spl(_PLACES_HZ),
+    )
     gains_db = 20 * np.log10([bank.gains(frequency_hz) for frequency_hz in _PLACES_HZ])
     return np.asarray(np.maximum(quiet_db_spl - gains_db - quiet_db_spl[:, None], 0))
 
@@ -264,7 +267,7 @@ def _design(model: Gammatone, listener: Listener) -> _Design:
     from hearsim.periphery.gammatone.filterbank import Filterbank, in_lanes
 
     cfs_hz, loss = model.channel_cfs_hz, _divided_loss(model, listener)
-    loss_db, healthy_db_spl = loss.damage_db(cfs_hz), _quiet_db_spl(cfs_hz)
+    loss_db, healthy_db_spl = loss.damage_db(cfs_hz), quiet_threshold_db_spl(cfs_hz)
     alive = listener.fibre_loss_at(cfs_hz).min(axis=0) < 1
     (knee_db, top_db), slope = _COMPRESSED_DB, model.compression - 1
     amplifier_db = -slope * (top_db - knee_db)

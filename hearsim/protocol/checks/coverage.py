@@ -3,12 +3,15 @@
 from cachetools import LRUCache, cached
 
 from hearsim.analysis.measure.measure import Measure, ModelAudiogram
+from hearsim.base.errors import ParameterError
+from hearsim.central.pathway import Pathway
 from hearsim.periphery.coverage import check_coverage
 from hearsim.periphery.periphery import Periphery
 from hearsim.procedures.models.setup import Setup
 from hearsim.procedures.track import AdaptiveTrack
 from hearsim.protocol.cells.cell import Design
 from hearsim.protocol.cells.sensation import sensation_parts
+from hearsim.protocol.checks.spread import spread_bands
 from hearsim.stimuli.cue import Band, bands_of, cue_of, source_bands
 from hearsim.stimuli.sources.item import CorpusItem
 from hearsim.stimuli.stimulus import Stimulus
@@ -19,33 +22,46 @@ def check_trials(design: Design, setup: Setup) -> None:
     if setup.pathway is None:
         return
     ear, step = setup.pathway.periphery, setup.pathway.channel_step
-    _check_pair(setup.target, setup.reference, ear, setup.rate_hz, step, _tracks_frequency(design))
+    cue, what = _cue(setup.target, setup.reference, setup.rate_hz, _tracks_frequency(design))
+    try:
+        check_coverage(ear, cue, what, setup.rate_hz, step)
+    except ParameterError:
+        if not _spreads_to_channels(cue, design, setup, setup.pathway):
+            raise
+    for stimulus in (setup.target, setup.reference):
+        _check_sensation_levels(stimulus, ear, setup.rate_hz, step)
 
 
 @cached(
-    LRUCache[object, None](65_536),
-    key=lambda target, reference, ear, *rest: (
-        (target.content_key, reference.content_key, ear.content_key, *rest)
-    ),
+    LRUCache[object, tuple[list[Band], str]](65_536),
+    key=lambda target, reference, *rest: (target.content_key, reference.content_key, *rest),
 )
-def _check_pair(
-    target: Stimulus,
-    reference: Stimulus,
-    periphery: Periphery,
-    rate_hz: float,
-    step: int,
-    tracks_frequency: bool,
-) -> None:
-    """Cached, since every listener and observer has the same sounds."""
+def _cue(
+    target: Stimulus, reference: Stimulus, rate_hz: float, tracks_frequency: bool
+) -> tuple[list[Band], str]:
+    """The cue's bands and their name in a message. All listeners and observers share them."""
     if items := [part for _, part, _ in target.walk() if isinstance(part, CorpusItem)]:
         bands, what = source_bands(items[0], rate_hz), "the recording"
     else:
         bands, what = cue_of(target, reference, rate_hz), "what tells target from reference"
     if tracks_frequency:  # The track will leave the channel on which it starts.
         bands = [band._replace(travel_hz=band.travel_hz or 0.0) for band in bands]
-    check_coverage(periphery, bands, what, rate_hz, step)
-    for stimulus in (target, reference):
-        _check_sensation_levels(stimulus, periphery, rate_hz, step)
+    return bands, what
+
+
+def _spreads_to_channels(cue: list[Band], design: Design, setup: Setup, pathway: Pathway) -> bool:
+    """Whether a cue with no channel of its own is loud enough to be judged in its neighbours."""
+    track = design.procedure.track
+    is_adaptive = isinstance(track, AdaptiveTrack)
+    if design.procedure.has_corpus or (is_adaptive and design.reference.variable_paths):
+        return False  # The levels that will be played are not known.
+    is_one_value = not is_adaptive and len(track.known_values()) <= 1
+    bands = list(spread_bands(cue, setup, is_one_value and not setup.observer.internal_noise))
+    try:
+        check_coverage(pathway.periphery, bands, "", setup.rate_hz, pathway.channel_step)
+    except ParameterError:
+        return False
+    return bool(bands)
 
 
 def _tracks_frequency(design: Design) -> bool:
