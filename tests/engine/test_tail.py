@@ -5,6 +5,7 @@ import pytest
 
 from hearsim import InputError, Listener
 from hearsim.base.seeds import Seed
+from hearsim.engine.nodes.measures import Measurement
 from hearsim.observers.cnn.observer import Cnn
 from hearsim.periphery.tail import aid_tail_ms
 from hearsim.procedures.models.group import ModelGroup
@@ -125,3 +126,22 @@ def test_a_network_that_was_trained_without_a_tail_reads_as_much_as_it_knows():
     assert np.array_equal(known[0], response.counts.sum(axis=0)[:, :4])
     with pytest.raises(InputError, match="window_ms"):  # This would cut the sound itself.
         network.fill(np.empty((1, 1, 3)), response)
+
+
+def test_a_measure_gets_what_an_aid_delays_past_the_end_of_the_sound():
+    @as_aid(delay_ms=0)
+    def late(samples, rate_hz):
+        return np.concatenate([np.zeros(int(0.2 * rate_hz)), samples])[: len(samples)]
+
+    spec = {
+        "name": "measured",
+        "stimulus": PIP | {"frequency_hz": 500, "duration_ms": 100, "level_db_spl": 60},
+        "periphery": {"kind": "gammatone", "channels": 32, "high_hz": 2000},
+        "listeners": {"late": {"aid": {"kind": "late"}}},
+        "measures": {"m": {"kind": "nsim"}},
+    }
+    protocol = load(spec)
+    (score,) = Measurement(protocol.probes[0], protocol.outline).needs
+    played = score.stimulus.render()
+    heard_energy = np.sum(score.ear.listener.aided(played).pascals ** 2)
+    assert heard_energy == pytest.approx(np.sum(played.pascals**2))

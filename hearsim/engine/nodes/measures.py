@@ -14,7 +14,7 @@ from hearsim.engine.levels import SensationLevel, ear_thresholds, in_db_spl, nod
 from hearsim.engine.nodes.node import Context, Node
 from hearsim.engine.nodes.thresholds import ToneThreshold
 from hearsim.periphery.listener import HEALTHY
-from hearsim.periphery.tail import with_tail
+from hearsim.periphery.tail import aid_tail_ms, with_tail
 from hearsim.protocol.cells.measures import MeasureCell
 from hearsim.protocol.cells.sensation import sensation_parts
 from hearsim.protocol.reading.outline import Outline
@@ -125,10 +125,12 @@ class Measurement:
             )
             for stimulus in probe.stimuli
         )
+        tail_ms = probe.periphery.response_tail_ms(MEASURED_BIN_MS)
+        tail_ms += aid_tail_ms(probe.listener, self._rate_hz)
         scores = []
         for token in range(measure.tokens):
             played = [playing(stimulus, self._item(token)) for stimulus in probe.stimuli]
-            sound, clean = with_tail(played, probe.periphery.response_tail_ms(MEASURED_BIN_MS))
+            sound, clean = with_tail(played, tail_ms)
             occasion = self._rate_hz, self._seed.at(probe.stimulus_reads, "measure", token)
             normal = NormalResponse(measure, self._ear.normal, clean, clean_levels, *occasion)
             scores.append(Score(measure, self._ear, sound, levels, *occasion, normal))
