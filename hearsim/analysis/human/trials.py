@@ -11,6 +11,7 @@ from pydantic import AfterValidator
 
 from hearsim.analysis.human.tracks import first_impossible_move
 from hearsim.analysis.rule import Record, Threshold, ThresholdRule, Trials
+from hearsim.analysis.thresholds.convergence import checked_estimate
 from hearsim.base.component import Parameters
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.units import Count, Flag, FloatArray
@@ -126,7 +127,7 @@ def _estimate(rows: DataFrame, variable: str, task: HumanTask, rule: ThresholdRu
         raise
     evidence = np.full((len(rows), procedure.intervals_per_trial), np.nan)
     record = Record(procedure, track, target, np.where(correct, target, 1 - target), evidence, ends)
-    return rule.estimate(Trials(variable, procedure.chance, value, correct, record))
+    return checked_estimate(rule, Trials(variable, procedure.chance, value, correct, record))
 
 
 def _check_tracks(

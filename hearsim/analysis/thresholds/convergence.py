@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
-from hearsim.analysis.rule import Status, Trials
+from hearsim.analysis.rule import Status, Threshold, ThresholdRule, Trials
 from hearsim.analysis.thresholds.paths import Move, Paths, paths_of, reversals
 from hearsim.base.component import split_unit
 from hearsim.procedures.tracks.staircase import Staircase
@@ -20,6 +20,18 @@ _RUNAWAY_Z, _DESCENT_Z = 2.3, 3.0
 one that has settled moves about half as far."""
 _APART, _APART_IF_SHORT = 4.0, 24.0
 """In standard deviations of the values within a track; the second is over the root of its moves."""
+
+
+def checked_estimate(rule: ThresholdRule, trials: Trials) -> Threshold:
+    """The rule's threshold, which for a plugin is withheld if the tracks cannot be trusted.
+
+    The built-in rules check the tracks themselves, since they know which part they read.
+    """
+    result = rule.estimate(trials)
+    is_built_in = type(rule).estimate.__module__.startswith("hearsim.")
+    if result.status == "ok" and not is_built_in and (fault := fault_in_tracks(trials)):
+        return Threshold(fault, details=result.details)
+    return result
 
 
 def fault_in_tracks(trials: Trials, last: int | None = None) -> Status | None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hearsim.analysis.rule import Record, Threshold, ThresholdRule, Trials
+from hearsim.analysis.thresholds.convergence import checked_estimate
 from hearsim.analysis.thresholds.limits import within_possible
 from hearsim.analysis.thresholds.signal_detection import DETECTION_COLUMNS, detection_table
 from hearsim.base.errors import Mistakes
@@ -71,7 +72,7 @@ def _store_thresholds(
 
 def estimate(rule: ThresholdRule, trials: Trials, design: Design) -> Threshold:
     """Estimate a threshold, and limit its interval to values at which the stimulus is valid."""
-    return within_possible(rule.estimate(trials), trials, partial(_can_play, design))
+    return within_possible(checked_estimate(rule, trials), trials, partial(_can_play, design))
 
 
 def _can_play(design: Design, value: float) -> bool:
