@@ -112,7 +112,9 @@ class LossInRange(Parameters):
 
 def _rising(edges_hz: tuple[float, float]) -> tuple[float, float]:
     if edges_hz[0] >= edges_hz[1]:
-        raise ValueError(f"{edges_hz[0]:g} to {edges_hz[1]:g} Hz is no range; put the lower first")
+        raise ValueError(
+            f"{edges_hz[0]:g} to {edges_hz[1]:g} Hz is no range; put the lower frequency first"
+        )
     if edges_hz[1] < 20:
         raise ValueError(f"{edges_hz[1]:g} Hz is below the range of hearing; is it in kHz?")
     return edges_hz

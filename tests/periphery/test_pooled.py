@@ -188,7 +188,7 @@ def test_thresholds_in_quiet_and_the_population_are_the_exact_nerves():
 
 
 def test_what_pooling_cannot_give_is_refused(noise):
-    with pytest.raises(ParameterError, match="counts alone"):
+    with pytest.raises(ParameterError, match="no spike times"):
         EAR.spike_times(noise)
     with pytest.raises(ValueError, match="sampling"):
         Zilany2014(sampling="pooled")

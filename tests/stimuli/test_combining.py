@@ -142,7 +142,7 @@ def test_sensation_level_need_not_be_known_for_checking():
         ({"signal": TONE | {"duration_ms": 400}}, "the noise only from 0 to 300 ms"),
         ({"delay_ms": 250}, "delay_ms: the signal would last from 250 to 350 ms"),
         ({"signal": TONE | {"onset_ms": 10}}, "`delay_ms` says when"),
-        ({"signal": TONE | {"gain_db": 3}}, "undo"),
+        ({"signal": TONE | {"gain_db": 3}}, "`snr_db` sets this level"),
         ({"snr_db": 90}, "150 dB SPL"),
         ({"fixed": "signal", "signal": TONE | LEVEL, "snr_db": "off"}, "gain_db: off"),
         ({"fixed": "signal", "signal": TONE | {"level_db_spl": "off"}}, "gain_db: off"),

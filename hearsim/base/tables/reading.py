@@ -55,7 +55,7 @@ def read_table(
     if file.path.suffix.lower() in _WORKBOOKS:
         return _read_workbook(file, is_heading, sheet)
     if sheet is not None:
-        raise InputError(f"{source} is no spreadsheet, so it has no sheet '{sheet}'")
+        raise InputError(f"{source} is not a spreadsheet, so it has no sheet '{sheet}'")
     return parse_table(read_text(file), source, is_heading)
 
 

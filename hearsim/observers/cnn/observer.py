@@ -49,7 +49,9 @@ class Cnn(CnnSettings):
         if not isinstance(other, Cnn):
             raise ParameterError((), f"a cnn cannot start from a {other.kind}")
         if self.weights:
-            raise ParameterError("weights", "cannot go with starting from another observer")
+            raise ParameterError(
+                "weights", "cannot be given if training starts from another observer"
+            )
         self._check_design(other.design, "the observer that it starts from")
 
     def train(

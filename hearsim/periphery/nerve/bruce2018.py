@@ -65,7 +65,9 @@ class Bruce2018(Nerve):
         self, sound: Sound, listener: Listener = HEALTHY, subject: int = 0, seed: Seed | int = 1
     ) -> list[FloatArray]:
         if self.sampling == "pooled":
-            raise ParameterError("sampling", "a pooled nerve has counts alone; use `exact`")
+            raise ParameterError(
+                "sampling", "a pooled nerve gives spike counts but no spike times; use `exact`"
+            )
         return super().spike_times(sound, listener, subject, seed)
 
     def sampling_for(self, bin_ms: float) -> Literal["exact", "pooled"]:

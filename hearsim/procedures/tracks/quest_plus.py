@@ -90,7 +90,7 @@ class QuestPlus(AdaptiveTrack):
         if not 3 <= len(set(self.values)) == len(self.values) <= _MAX_VALUES:
             raise ParameterError("values", f"needs 3 to {_MAX_VALUES} values, each listed once")
         if OFF in self.values:
-            raise ParameterError("values", "must be numbers, and `off` is none")
+            raise ParameterError("values", "must be numbers, so `off` is not allowed")
         if self.axis == "log" and min(self.values) <= 0:
             raise ParameterError("axis", f"a log axis cannot hold {min(self.values):g}; use linear")
         return self

@@ -83,7 +83,10 @@ class InNoise(Stimulus):
                 f"{onset_ms:g} to {offset_ms:g} ms",
             )
         if getattr(self, self.scaled).gain_db not in (0, OFF):
-            raise ParameterError((self.scaled, "gain_db"), "snr_db would undo it; change that")
+            raise ParameterError(
+                (self.scaled, "gain_db"),
+                "has no effect, because `snr_db` sets this level; change `snr_db`",
+            )
         if not self.awaits_threshold:
             self._gain(rate_hz)
 

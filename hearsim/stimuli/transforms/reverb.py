@@ -54,7 +54,9 @@ class Reverb(Stimulus):
             )
         if self.impulse_response is None:
             if self.channel is not None:
-                raise ParameterError("channel", "picks one of an `impulse_response`; there is none")
+                raise ParameterError(
+                    "channel", "selects a channel of `impulse_response`, which is not given"
+                )
             return self
         try:
             if not _response(self._room)[0].any():

@@ -39,4 +39,6 @@ def check_placeable(key: str, child: Stimulus) -> None:
     """Refuse a child that the parent's `delay_ms` could not place."""
     check_steady(key, child)
     if child.onset_ms:
-        raise ParameterError((key, "onset_ms"), f"`delay_ms` says when the {key} starts")
+        raise ParameterError(
+            (key, "onset_ms"), f"cannot be set, because `delay_ms` says when the {key} starts"
+        )
