@@ -275,7 +275,7 @@ def _design(model: Gammatone, listener: Listener) -> _Design:
     ohc_loss_db = np.minimum(ohc_loss_db, loss_db)
 
     def gains_db(above_healthy_db: FloatArray) -> FloatArray:
-        """Active, compressed and passive. The gain in force is the middle one of the three."""
+        """The active, compressed and passive gains. The median of the three applies."""
         compressed_db = slope * (above_healthy_db - knee_db)
         return np.array(np.broadcast_arrays(-ohc_loss_db, compressed_db, -amplifier_db))
 

@@ -184,7 +184,7 @@ class Item(NamedTuple):
 
 
 class Corpus(Parameters):
-    """Recordings: the audio files in a folder and in the folders below it."""
+    """A set of recordings: the audio files in a folder and its subfolders."""
 
     folder: FolderPath | None = None
     """A folder of recordings, relative to the protocol."""
