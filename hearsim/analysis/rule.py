@@ -1,4 +1,4 @@
-"""What every threshold rule takes and gives."""
+"""The base class of threshold rules, with the types of their input and output."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -37,9 +37,9 @@ class Record:
     target: IntArray
     response: IntArray
     evidence: FloatArray
-    """Trial by interval."""
+    """The observer's evidence, as (trials, intervals)."""
     track_ends: Mapping[int, TrackEnd]
-    """By track; empty unless the tracks are adaptive."""
+    """How each track ended. It is empty unless the tracks are adaptive."""
     gives: str = "scores"
     """The observer's kind of evidence."""
 
@@ -74,8 +74,8 @@ class Trials:
     def of(cls, session: Session, gives: str = "scores") -> "Trials":
         """The answered trials of a session. `gives` is the observer's kind of evidence."""
         procedure, by_series = session.procedure, session.outcomes.items()
-        rows = [each for _, own in by_series for each in own]
-        track = np.array([series.track for series, own in by_series for _ in own], int)
+        rows = [each for _, outcomes in by_series for each in outcomes]
+        track = np.array([series.track for series, outcomes in by_series for _ in outcomes], int)
         target, response = np.array([(r.target, r.response) for r in rows], int).reshape(-1, 2).T
         width = procedure.intervals_per_trial
         evidence = np.array([[*r.evidence, *[np.nan] * width][:width] for r in rows], float)
@@ -97,7 +97,8 @@ class Threshold:
 
 
 def out_of_range(direction: int, *, easy_end: bool) -> Status:
-    """For a threshold past one end of the tested values; `direction` is 1 if higher is easier."""
+    """Return the status of a threshold beyond the tested values. `direction` is 1 if higher is
+    easier."""
     return "above_range" if easy_end == (direction > 0) else "below_range"
 
 

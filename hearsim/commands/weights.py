@@ -22,7 +22,7 @@ def weights(**given: Any) -> None:
 
     SPEC is the protocol whose observers were trained.
     """
-    from hearsim.study.run.trainings import export_weights
+    from hearsim.study.weights import export_weights
 
     for path, cells in export_weights(**given).items():
         print(f"{path}: {cells}")

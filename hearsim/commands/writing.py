@@ -50,10 +50,10 @@ def schema(plugin: tuple[str, ...]) -> None:
     import json
 
     from hearsim.protocol.reading import plugins
-    from hearsim.study import reference
+    from hearsim.study.json_schema import json_schema
 
     plugins.Plugins.load(plugin)
-    print(json.dumps(reference.json_schema(), indent=1))
+    print(json.dumps(json_schema(), indent=1))
 
 
 @click.command(cls=Command)

@@ -10,16 +10,17 @@ _PARTS = "parts"
 
 
 def bundled() -> dict[str, Path]:
-    """By name. They lie inside the package in a wheel, and beside it in a checkout."""
+    """Return the bundled protocols by name. They are inside the package in a wheel, or else beside
+    it."""
     folder = _PACKAGE / "specs" if (_PACKAGE / "specs").is_dir() else _PACKAGE.parent / "specs"
     paths = sorted(folder.rglob("*.yaml"))
     return {path.stem: path for path in paths if path.parent.name != _PARTS}
 
 
 def battery_tasks() -> dict[str, Path]:
-    """By their names without `battery-`."""
-    own = {name: path for name, path in bundled().items() if path.parent.name == "battery"}
-    return {name.removeprefix("battery-"): path for name, path in own.items()}
+    """Return the battery's protocols by name, without the prefix `battery-`."""
+    tasks = {name: path for name, path in bundled().items() if path.parent.name == "battery"}
+    return {name.removeprefix("battery-"): path for name, path in tasks.items()}
 
 
 def summary(path: Path) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from hearsim.base.code.libraries import installed_versions
 from hearsim.base.errors import ParameterError
-from hearsim.base.hashing import code_key, digest
+from hearsim.base.hashing import digest
 from hearsim.base.version import __version__
 from hearsim.engine.graph import Graph
 from hearsim.engine.nodes.training import TrainingNode
@@ -29,6 +29,7 @@ _SQL_TYPES = {float: "DOUBLE", bool: "BOOLEAN", str: "VARCHAR"}
 
 
 def checked(spec: Spec, preset: str | None, overrides: Overrides, plugin: PluginFiles) -> Protocol:
+    """Load and validate a protocol, with the checks that depend on the store and the statistics."""
     protocol = load(spec, preset, overrides, plugin)
     if is_reserved(protocol.schema):
         reason = f"'{protocol.schema}' is reserved in the database; choose another name"
@@ -44,7 +45,7 @@ class Experiment:
 
     protocol: Protocol
     db: str | PathLike[str] | None = None
-    """Where imported human data are looked for."""
+    """The database in which imported human data are looked up."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "protocol", with_human_data(self.protocol, Database.at(self.db)))
@@ -56,7 +57,7 @@ class Experiment:
         trainings = {node.content_key: node for node in nodes}
         with self.protocol.document.located():
             for training in trainings.values():
-                _ = training.cpu_s  # This refuses a training that is too large, in good time.
+                _ = training.cpu_s  # Estimating the cost refuses a training that is too large.
         return graph
 
     @property
@@ -64,16 +65,16 @@ class Experiment:
         return [each.key for each in self.graph.series]
 
     @cached_property
-    def run(self) -> str:
-        """The run's ID, which is the same for the same protocol, inputs, code and libraries."""
+    def content_key(self) -> str:
+        """A hash of the protocol, its inputs and its components, from which a run's ID is made."""
         protocol = self.protocol
         written = json.dumps(self._written), protocol.preset
-        code = code_key("hearsim.study.run.finalise")
         measured = [(m.needs, m.probe.periphery, m.probe.listener) for m in self.graph.measurements]
         parts = self.keys, measured, protocol.rows, protocol.rules, protocol.analyses
-        # Patients' names and kept columns come from a file, so they are not in what is written.
+        # Patients' names and kept columns come from a file, so the protocol's text does not cover
+        # them.
         rows = repr([cell.row for cell in protocol.cells])
-        return digest(written, rows, parts, code)[:12]
+        return digest(written, rows, parts)
 
     @property
     def _written(self) -> dict[str, Any]:
@@ -81,12 +82,12 @@ class Experiment:
         return {key: stored_form(part) for key, part in data.items() if key != "presets"}
 
     def header(self) -> dict[str, Any]:
+        """Return the run's row of `main.runs`, without its ID."""
         protocol = self.protocol
         designs = {cell.design for cell in protocol.cells}
         parts = [design.at(design.first_value) for design in designs]
         versions = {"hearsim": __version__, "python": platform.python_version()}
         return {
-            "run": self.run,
             "name": protocol.outline.name,
             "preset": protocol.preset,
             "schema_name": protocol.schema,
@@ -109,6 +110,7 @@ class Experiment:
         return _SQL_TYPES[type(next((value for value in values if value is not None), ""))]
 
     def cells(self) -> Rows:
+        """Return the rows of `main.cells`."""
         cells = self.protocol.cells
         components = {design: json.dumps(design.resolved()) for design in {c.design for c in cells}}
         return {
@@ -122,6 +124,7 @@ class Experiment:
         }
 
     def series(self) -> Rows:
+        """Return a row for each series of trials, with the cell that it belongs to."""
         listed = self.graph.series
         return {
             "cell": self.graph.cell_numbers,

@@ -1,4 +1,4 @@
-"""`hearsim sql`: a query's result on the screen or in a file."""
+"""`hearsim sql`: writes a query's result to the screen or to a file."""
 
 import shutil
 import sys

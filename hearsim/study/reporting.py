@@ -23,14 +23,16 @@ _HEAD_BYTES = 300
 # Matplotlib and Jinja are imported inside the functions, so an unchanged rerun loads neither.
 
 
-def write_reports(experiment: "Experiment", database: Database, cache: "Cache") -> dict[str, Path]:
+def write_reports(
+    experiment: "Experiment", run: str, database: Database, cache: "Cache"
+) -> dict[str, Path]:
     def prepare() -> None:
         from hearsim.study.run.report_inputs import store_report_inputs
 
-        store_report_inputs(experiment, database, cache)
+        store_report_inputs(experiment, run, database, cache)
 
     protocol = experiment.protocol
-    return write_files(database, experiment.run, protocol.schema, bool(protocol.cells), prepare)
+    return write_files(database, run, protocol.schema, bool(protocol.cells), prepare)
 
 
 def write_files(

@@ -10,7 +10,7 @@ from hearsim.engine.nodes.training import TrainingNode
 from hearsim.procedures import Classification
 from hearsim.procedures.models.group import ModelGroup
 from hearsim.protocol.protocol import load
-from hearsim.study.run.trainings import export_weights
+from hearsim.study.weights import export_weights
 from tests.examples import rows
 
 PITCHES_HZ = {"low": 400, "mid": 1000, "high": 2500}

@@ -15,6 +15,7 @@ from hearsim.protocol.reading.extends import read_protocol, stored_form
 from hearsim.study.bundled import bundled, copy_here
 from hearsim.study.experiment import Experiment
 from hearsim.study.history import exported
+from hearsim.study.run.command import run_id
 from tests.examples import rows, small, write
 
 
@@ -143,7 +144,7 @@ def test_a_variant_elsewhere_and_its_export_give_the_trials_of_the_base(files, r
     copy = files(mine__copy=exported(results.run, tmp_path / "results.duckdb"))
     assert "people.csv" in copy.read_text()
     assert "extends" not in copy.read_text()
-    assert Experiment(load(copy)).run == results.run
+    assert run_id(Experiment(load(copy))) == results.run
     assert rows(run("lab/base.yaml", db="other.duckdb").trials) == rows(results.trials)
 
 

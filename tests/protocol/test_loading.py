@@ -9,6 +9,7 @@ from hearsim.protocol.reading.document import Document
 from hearsim.protocol.reading.extends import read_protocol
 from hearsim.study import reference
 from hearsim.study.bundled import bundled
+from hearsim.study.json_schema import json_schema
 from tests.examples import ROOT, small, write
 
 EXAMPLE = ROOT / "specs" / "gap-detection.yaml"
@@ -135,7 +136,7 @@ def test_an_override_does_not_reach_through_an_alias(tmp_path):
 
 
 def test_the_json_schema_takes_every_bundled_protocol_and_refuses_slips():
-    schema = reference.json_schema()
+    schema = json_schema()
     jsonschema.Draft202012Validator.check_schema(schema)
     validator = jsonschema.Draft202012Validator(schema)
     for path in bundled().values():

@@ -10,7 +10,7 @@ from hearsim.base.files import InputFile
 
 
 def is_file_name(text: str) -> bool:
-    """A dataset's name has neither an ending nor a folder."""
+    """Whether the text is a path. A dataset's name has neither an extension nor a folder."""
     return any(mark in text for mark in "./\\")
 
 
@@ -23,6 +23,6 @@ class HumanFile(FileOptions):
         return joined(self.parts(folder, Path(self.file[0]).stem, likely_variable))
 
     def parts(self, folder: Path, name: str, likely_variable: str | None = None) -> list[Dataset]:
-        """One for each file."""
+        """Return a dataset for each file."""
         paths = dict.fromkeys((folder / Path(each).expanduser()).resolve() for each in self.file)
         return [Reader(InputFile.at(path), self, likely_variable).dataset(name) for path in paths]

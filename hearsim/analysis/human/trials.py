@@ -1,4 +1,4 @@
-"""People's trials, put to the threshold rules as if hearsim had run them."""
+"""Converts human trials to the form that the threshold rules take."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ class HumanTask(Parameters):
 
 
 LIMIT_COLUMNS = {"above_range": "lower", "below_range": "upper"}
-"""By status, the column that holds what a threshold is known to lie beyond."""
+"""For each out-of-range status, the column that holds the limit that the threshold exceeds."""
 
 
 def thresholds_from(
@@ -133,13 +133,15 @@ def _estimate(rows: DataFrame, variable: str, task: HumanTask, rule: ThresholdRu
 def _check_tracks(
     rows: DataFrame, variable: str, track: Any, moving: NDArray[np.bool_], easier: Direction
 ) -> None:
-    """Reversals mean nothing if several staircases are taken for one."""
-    for number, own in rows.groupby(track):
-        value, correct = own[variable].to_numpy(float), own["correct"].to_numpy(bool)
+    """Refuse a track that seems to hold several staircases, since its reversals would be
+    meaningless."""
+    for number, track_rows in rows.groupby(track):
+        value, correct = track_rows[variable].to_numpy(float), track_rows["correct"].to_numpy(bool)
         sign = 1 if easier == "higher" else -1
         if (at := first_impossible_move(value, correct, moving[track == number], sign)) is not None:
             raise InputError(
-                f"{own['file'].iloc[at]}: a track of {own['listener'].iloc[at]} comes to "
+                f"{track_rows['file'].iloc[at]}: "
+                f"a track of {track_rows['listener'].iloc[at]} comes to "
                 f"{value[at]:g} in its trial {at + 1}, which the staircase cannot have done; if it "
                 "restarts there, or several are interleaved, name the column that tells them apart "
                 "as `track`, and keep the rows in the order of the trials"
@@ -151,7 +153,7 @@ def _stopping_at(staircase: Track, reversals: int) -> Track:
 
 
 def _procedure(variable: str, task: HumanTask, track: Track, easier: Direction | None) -> Procedure:
-    """Not validated, since it describes trials that have been run and will play none."""
+    """Build a procedure that describes the trials. It is never run, so it is not validated."""
     common: dict[str, Any] = {"variable": variable, "reference": {}, "easier": easier}
     if task.task == "yes_no":
         return YesNo.model_construct(**common, track=track, criterion=0.0)
@@ -160,7 +162,7 @@ def _procedure(variable: str, task: HumanTask, track: Track, easier: Direction |
 
 
 def _easier(tracks: Sequence[tuple[FloatArray, NDArray[np.bool_]]]) -> Direction:
-    """A staircase gets harder after right answers, and easier after wrong ones."""
+    """Infer the easier direction, since a staircase gets easier after wrong answers."""
     votes = sum(np.sign(np.diff(value)) @ np.where(right[:-1], -1, 1) for value, right in tracks)
     return "higher" if votes >= 0 else "lower"
 

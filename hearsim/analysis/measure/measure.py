@@ -19,12 +19,15 @@ from hearsim.stimuli.sound import Sound
 
 AUDIOMETRIC_HZ = (125.0, 250.0, 500.0, 1000.0, 2000.0, 4000.0, 8000.0)
 MEASURED_BIN_MS = 1.0
-"""The bins that are assumed where a measure's own are not known."""
+"""The bin width that is assumed if a measure's is unknown."""
 Reference = Mapping[str, NDArray[Any]]
 """What a measure keeps of the normal ear's response. It is cached, and listeners share it."""
 
 
 class Ear(NamedTuple):
+    """One simulated ear: a periphery, a listener's hearing, and the number of the virtual
+    subject."""
+
     periphery: Periphery
     listener: Listener
     subject: int = 0
@@ -35,7 +38,10 @@ class Ear(NamedTuple):
 
 
 class Measure(Component, family="measure"):
-    """Taken for each listener, subject and condition that it depends on, and stored as a view."""
+    """A quantity that is computed from the ear alone, with no observer or trials.
+
+    It is taken for each listener, subject and condition that it depends on, and stored as a view.
+    """
 
     @abstractmethod
     def check(self, periphery: Periphery, duration_ms: float) -> None:
@@ -53,7 +59,8 @@ class SoundMeasure(Measure):
 
     @final
     def score(self, ear: Ear, sound: Sound, clean: Sound, seed: Seed | int = 1) -> float:
-        """The normal ear is the same periphery and subject, healthy, with noise of its own."""
+        """Compare the ear with a healthy one of the same periphery and subject, with independent
+        noise."""
         if abs(sound.duration_ms - clean.duration_ms) > 500 / min(sound.rate_hz, clean.rate_hz):
             raise InputError(
                 f"{self.kind} compares sounds moment by moment, but the clean one lasts "
@@ -70,14 +77,17 @@ class SoundMeasure(Measure):
 
     @abstractmethod
     def compare(self, ear: Ear, sound: Sound, reference: Reference, seed: Seed) -> float:
-        """`seed` is the one that `reference` got, so give each ear a `child` of its own."""
+        """Compare the ear's response to `sound` with the reference.
+
+        `seed` is the one that `reference` was given, so derive a different `child` for each ear.
+        """
 
     @abstractmethod
     def hearing_s(self, ear: Ear, duration_ms: float) -> float:
-        """About the CPU seconds of one ear's responses, in `reference` or in `compare`."""
+        """Estimate the CPU seconds of one ear's responses, in `reference` or in `compare`."""
 
     def comparing_s(self, periphery: Periphery, duration_ms: float) -> float:
-        """About those of the rest of `compare`."""
+        """Estimate the CPU seconds of the rest of `compare`."""
         return 0.0
 
     def methods_additions(self, context: MethodsContext) -> list[str]:

@@ -11,15 +11,17 @@ from hearsim.base.component import split_unit
 from hearsim.procedures.tracks.staircase import Staircase
 
 _MOST_ON_BOUND = 0.25
-"""Of all the tracks' reversals. A track that leans on a bound makes up to half of its own there."""
+"""The largest share of reversals that may lie on a bound. A track that is held there makes up to
+half of its reversals on it."""
 _MOST_ON_REFERENCE = 0.4
-"""A track touches the reference's value by luck, as it would any value that is too hard."""
+"""The same for the reference's value, which a track can reach by chance like any hard value."""
 _MOST_HELD = 5
 _RUNAWAY_Z, _DESCENT_Z = 2.3, 3.0
-"""In standard deviations of a random walk with the same steps. A threshold pulls a track back, so
-one that has settled moves about half as far."""
+"""Limits on a track's drift, in SDs of a random walk with the same steps. A track that has settled
+moves about half as far as such a walk."""
 _APART, _APART_IF_SHORT = 4.0, 24.0
-"""In standard deviations of the values within a track; the second is over the root of its moves."""
+"""Limits on the distance between tracks, in SDs of the values within a track. The second is divided
+by the square root of the number of moves."""
 
 
 def checked_estimate(rule: ThresholdRule, trials: Trials) -> Threshold:
@@ -35,7 +37,7 @@ def checked_estimate(rule: ThresholdRule, trials: Trials) -> Threshold:
 
 
 def fault_in_tracks(trials: Trials, last: int | None = None) -> Status | None:
-    """`at_bound` or `not_converged`, unless the tracks can be trusted or are not adaptive.
+    """Return `at_bound` or `not_converged` if adaptive tracks cannot be trusted.
 
     `last` is the number of reversals that are averaged, for a rule that averages any.
     """
@@ -77,7 +79,8 @@ def fault_in_tracks(trials: Trials, last: int | None = None) -> Status | None:
 
 
 def _lean(trials: Trials, paths: Paths, settled: dict[int, list[Move]]) -> bool:
-    """A bound is a value at which a step was demanded and not made, or one that was declared."""
+    """Whether the tracks are held at a bound, either declared or shown by a step that was not
+    made."""
     record, scale = trials.record, paths.scale
     reference = record.procedure.reference_value if record else None
     at_reference = math.nan if reference is None else scale.position(reference)

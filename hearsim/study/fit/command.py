@@ -46,7 +46,7 @@ def fit(
         Database.at(db, for_run=True),
     )
     plan = FitPlan.of(Experiment(checked(spec, preset, set, plugin), db), Database.at(db))
-    run = digest(plan.experiment.run, plan.fit, code_key(__name__))[:12]
+    run = digest(plan.experiment.content_key, plan.fit, code_key(__name__))[:12]
     active = ActiveRun(database, KeepingCache.at(cache), worker_options, progress)
     active.begin(spec, plan.experiment.protocol, plan.header(run), _VIEWS)
     if not active.was_complete:

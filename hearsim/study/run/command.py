@@ -1,8 +1,9 @@
-"""`hearsim run`."""
+"""`hearsim run`: simulates a protocol's missing trials, and stores and reports the results."""
 
 from os import PathLike
 
 from hearsim.base.errors import InputError, RunFailed
+from hearsim.base.hashing import code_key, digest
 from hearsim.engine.cache.cache import KeepingCache
 from hearsim.engine.cache.explain import note
 from hearsim.engine.executors.threads import one_thread
@@ -51,7 +52,7 @@ def run(
     active.begin(
         spec,
         protocol,
-        experiment.header(),
+        experiment.header() | {"run": run_id(experiment)},
         result_views(experiment),
         lambda: (experiment.cells(), experiment.series()),
         {METHODS: methods_table(protocol)},
@@ -63,7 +64,7 @@ def run(
             failures = active.simulate(graph, groups)
         with one_thread():
             problems = conclude(experiment, active, failures)
-    written = write_reports(experiment, active.database, active.cache) if report else {}
+    written = write_reports(experiment, active.id, active.database, active.cache) if report else {}
     path = active.database.path
     results = Results(path, active.id, protocol.schema, active.new_trials, **written)
     active.warn_if_pending("run")
@@ -72,17 +73,22 @@ def run(
     return results
 
 
+def run_id(experiment: Experiment) -> str:
+    """Return an ID that is the same for the same protocol, inputs, code and libraries."""
+    return digest(experiment.content_key, code_key(conclude.__module__))[:12]
+
+
 def _unfinished(problems: Problems, results: Results) -> Exception:
     lines = ["all else is stored, but this failed:"]
     places: dict[str, list[str]] = {}
     for place, each in problems.items():
         places.setdefault(each.message, []).append(place)
     named = list(places.items())[:_PROBLEMS_NAMED]
-    lines += [f"{own[0]}: {message}" for message, own in named]
+    lines += [f"{where[0]}: {message}" for message, where in named]
     if more := len(problems) - len(named):
         lines.append(f"and {more} more, in {results.schema}.problems")
     traces = [each.trace.rstrip() for each in problems.values() if not each.is_bad_input]
-    lines += [trace for trace in traces if trace][:1]  # a worker that died left none
+    lines += [trace for trace in traces if trace][:1]  # A worker that died leaves no traceback.
     error = (RunFailed if traces else InputError)("\n".join(lines))
     error.results = results
     return error

@@ -1,4 +1,4 @@
-"""Checking, before a run starts, that it takes no name from another protocol or from the user."""
+"""Checks that a run's schema and views do not replace those of another protocol or of the user."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -17,7 +17,7 @@ from hearsim.study.experiment import Experiment
 
 
 def result_views(experiment: Experiment) -> list[str]:
-    """The views that a run makes at its end, as far as its protocol names them."""
+    """Return the names of the views that a run makes at its end for its measures and analyses."""
     views = ["problems", *(sql_name(each.probe.view) for each in experiment.graph.measurements)]
     for name, analysis in experiment.protocol.analyses.items():
         views += [sql_name(name) + suffix for suffix in analysis.view_suffixes]
@@ -57,7 +57,7 @@ def claim_names(
 
 
 def _check_takeover(shown: Origin, header: Mapping[str, Any], file: Path | None) -> None:
-    """Refuse what is certainly another protocol. Tell the user about what may be one."""
+    """Refuse to take over the schema of what is certainly another protocol, and warn if unsure."""
     same_file = _is_same_file(shown.file, file)
     same_name = (shown.name, shown.preset) == (header["name"], header["preset"])
     if same_name and (same_file or shown.file is file is None):
@@ -69,7 +69,7 @@ def _check_takeover(shown: Origin, header: Mapping[str, Any], file: Path | None)
             f"'{header['name']}' and '{shown.name}' (of {shown.place}) both become {schema} in the "
             "database, so this run would take the other's views; choose another name",
         )
-    if not same_file and _are_rivals(shown.file, file, schema):
+    if not same_file and _both_claim_name(shown.file, file, schema):
         raise ParameterError(
             "name",
             f"{shown.place} has this name too, and the views in {schema} show its results. Choose "
@@ -82,7 +82,7 @@ def _is_same_file(first: Path | None, second: Path | None) -> bool:
     return bool(first and second and first.exists() and second.exists() and first.samefile(second))
 
 
-def _are_rivals(earlier: Path | None, file: Path | None, schema: str) -> bool:
+def _both_claim_name(earlier: Path | None, file: Path | None, schema: str) -> bool:
     """Whether both are files of the user's, and the earlier one still has the schema's name."""
     if earlier is None or file is None or not earlier.is_file():
         return False
@@ -90,6 +90,6 @@ def _are_rivals(earlier: Path | None, file: Path | None, schema: str) -> bool:
         return False
     try:
         data = read_protocol(earlier).data
-    except InputError:  # it is probably being edited
+    except InputError:  # The file is probably being edited.
         return True
     return sql_name(str(data.get("name"))) == schema.partition("__")[0]

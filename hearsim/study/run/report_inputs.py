@@ -23,14 +23,14 @@ _EXAMPLES_S = 2.0
 """Examples after the first are left out once their estimated CPU time reaches this limit."""
 
 
-def store_report_inputs(experiment: Experiment, database: Database, cache: Cache) -> None:
+def store_report_inputs(experiment: Experiment, run: str, database: Database, cache: Cache) -> None:
     examples = packed(_examples(experiment, cache))
     settings = pd.DataFrame(
         {"settings": [json.dumps(_settings(experiment.protocol), default=_name)]}
     )
     with database.writing() as connection:
-        set_table(connection, experiment.run, EXAMPLES, examples)
-        set_table(connection, experiment.run, SETTINGS, settings)
+        set_table(connection, run, EXAMPLES, examples)
+        set_table(connection, run, SETTINGS, settings)
 
 
 def _examples(experiment: Experiment, cache: Cache) -> list[Example]:
