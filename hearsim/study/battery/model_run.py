@@ -119,7 +119,7 @@ class ModelRun:
             return 0.0, "none, since the task could not be done"
         easier = task.protocol.cells[0].design.procedure.direction
         if task.points(noiseless)["error_db"].mean() * (-1 if easier == "lower" else 1) >= 0:
-            return 0.0, "none, since it does no better than people without"
+            return 0.0, "none, since the model does no better than people even without noise"
         spread, key = self._spread(task, noiseless), f"observers.{task.observer}.internal_noise"
         low, high = (float(f"{spread * share:.1g}") for share in _BOUNDS)
         section = task.protocol.outline.analyses[task.analysis] | {

@@ -60,7 +60,7 @@ class FitPlan:
             if (fit := protocol.fit) is None:
                 raise ParameterError("fit", "is required; `hearsim describe fit` lists its keys")
             if not protocol.cells:
-                raise ParameterError("fit", "needs a procedure and an observer, to give answers")
+                raise ParameterError("fit", "needs a protocol with a procedure and an observer")
             with collecting(mistakes):
                 candidates = Candidates(protocol, fit)
             human = None
@@ -77,7 +77,7 @@ class FitPlan:
             mistakes.raise_any()
             for name, points in zip(fit.free, affected, strict=True):
                 if not points[~held_out].any():
-                    what = "is held out wherever it counts" if points.any() else "changes no trial"
+                    what = "affects only held-out points" if points.any() else "changes no trial"
                     mistakes.add(("fit", "free", name), f"{what} among the cells that are compared")
             _check_names(protocol, mistakes)
             mistakes.raise_any()
@@ -209,8 +209,8 @@ def _held_out(fit: Fit, targets: Targets, affected: Mask) -> Mask:
     for pair in np.argwhere(targets.overlap & np.outer(held, ~held))[:1]:
         one, other = map(cell_name, points.iloc[pair].to_dict("records"))
         raise InputError(
-            f"the people's value for {one} would be no test: it shares a measurement with that "
-            f"for {other}, which is fitted. Hold out both, or set `interpolate: false`"
+            f"the people's value for {one} cannot be held out: it shares a measurement with "
+            f"that for {other}, which is fitted. Hold out both, or set `interpolate: false`"
         )
     return held
 

@@ -79,7 +79,7 @@ def run_id(experiment: Experiment) -> str:
 
 
 def _unfinished(problems: Problems, results: Results) -> Exception:
-    lines = ["all else is stored, but this failed:"]
+    lines = ["these parts of the run failed; all other results are stored:"]
     places: dict[str, list[str]] = {}
     for place, each in problems.items():
         places.setdefault(each.message, []).append(place)
