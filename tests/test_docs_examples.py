@@ -132,4 +132,4 @@ def test_every_command_is_listed():
 def test_the_readme_shows_the_protocol_that_the_demo_runs(tmp_path):
     code = next(code for info, code, _ in blocks(ROOT / "README.md") if info == "yaml")
     shown, run = load(write(tmp_path / "shown.yaml", code)), load(ROOT / "specs/gap-detection.yaml")
-    assert [cell.design.at(4) for cell in shown.cells] == [cell.design.at(4) for cell in run.cells]
+    assert [c.at(4).content_key for c in shown.cells] == [c.at(4).content_key for c in run.cells]

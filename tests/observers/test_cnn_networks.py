@@ -8,7 +8,7 @@ from hearsim.base.errors import ParameterError
 from hearsim.observers import Cnn
 from hearsim.observers.cnn.model import built
 from hearsim.observers.cnn.modules import PoolingModule, RectifiedNorm
-from hearsim.periphery import Bruce2018
+from hearsim.periphery import Bruce2018, Gammatone
 
 ODD_LAYERS = [
     {"kind": "pool", "kernel": [1, 2], "stride": [3, 1]},
@@ -108,5 +108,7 @@ def test_haros_network_has_ten_layers_of_weights():
 def test_an_ear_of_which_only_the_lowest_channel_would_be_read_is_refused():
     with pytest.raises(ParameterError, match="only the lowest"):
         Cnn(network=lindahl()).check(Bruce2018(channels=32), 100)
+    with pytest.raises(ParameterError, match="only the lowest"):
+        Cnn(network=lindahl()).check(Gammatone(channels=32), 100)
     Cnn(network=lindahl()).check(Bruce2018(channels=33), 100)
     Cnn(network=lindahl(pool_channels=True)).check(Bruce2018(channels=32), 100)

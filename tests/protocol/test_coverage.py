@@ -199,6 +199,9 @@ def test_no_bundled_protocol_needs_its_tone_to_fall_on_a_channel(path):
         pytest.importorskip("phast")
     for preset in (None, *yaml.safe_load(text)["presets"]):
         for design in {cell.design for cell in load(path, preset).cells}:
-            target, reference, ear, _, _ = design.at(design.first_value)
-            cue = cue_of(target, reference, design.rate_hz)
+            setup = design.at(design.first_value)
+            ear, cue = (
+                setup.pathway.periphery,
+                cue_of(setup.target, setup.reference, design.rate_hz),
+            )
             check_coverage(ear, [band._replace(travel_hz=0) for band in cue], "the cue", 100_000)

@@ -72,9 +72,9 @@ def test_the_report_needs_only_the_database(cli, tmp_path):
     again = tmp_path / "tone_test.html"
     assert again.read_text() == written
     assert "CF (kHz)" in figure_texts(again)["stimuli"]
-    expected = "“moody”, described as “Listens only when it feels like it” (bin 1 ms;"
+    expected = "“moody”, described as “Listens only when it feels like it”, with the settings"
     assert expected in words(again)
-    assert "patience 7 ms" in words(again)
+    assert "patience_ms = 7" in words(again)
     for name in ("stimuli", "psychometric", "thresholds"):
         assert (tmp_path / "out" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
         assert b"<svg" in (tmp_path / "out" / f"{name}.svg").read_bytes()

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
+from cachetools import LRUCache, cached
 from pydantic import Field
 
 from hearsim.base.methods import Citation, MethodsContext, amounts, listed
@@ -56,7 +57,7 @@ class LayeredNetwork(Network):
 
     @property
     def channel_step(self) -> int:
-        return self.thinned()[0]
+        return _channel_step(self)
 
     def _placed(self, shape: Shape) -> list[tuple[Layer, Shape]]:
         placed = []
@@ -203,3 +204,9 @@ class HaroNetwork(LayeredNetwork):
             f"modelled on the digit recogniser of {context.cite_by_name(HARO)}, with "
             f"{self.methods_sizes()}"
         )
+
+
+@cached(LRUCache[str, int](256), key=lambda network: network.content_key)
+def _channel_step(network: LayeredNetwork) -> int:
+    """Loading a protocol asks for this in every cell, and building the layers is slow."""
+    return network.thinned()[0]

@@ -121,7 +121,7 @@ class CnnSettings(TrainedObserver, WindowedObserver):
 
     def check(self, periphery: Periphery, duration_ms: float) -> None:
         super().check(periphery, duration_ms)
-        if self.channel_step == 1 or periphery.quantity != "spikes":
+        if self.channel_step == 1 or periphery.quantity == "features":
             return
         resolution = periphery.frequency_resolution(DEFAULT_RATE_HZ)
         channels = len(resolution.cfs_hz) if resolution and resolution.is_thinned else 0
