@@ -4,7 +4,7 @@ from hearsim.analysis.analysis import Analysis
 from hearsim.analysis.compare.compare import Compare, compare_with_human
 from hearsim.analysis.measure.measure import Ear, SoundMeasure
 from hearsim.analysis.measure.nsim import Nsim, nsim
-from hearsim.analysis.rule import Threshold, ThresholdRule, Trials
+from hearsim.analysis.rule import Record, Threshold, ThresholdRule, Trials
 from hearsim.analysis.statistics.anova import Anova, anova
 from hearsim.analysis.statistics.confusions import (
     Confusions,
@@ -36,6 +36,7 @@ __all__ = [
     "Nsim",
     "PostHoc",
     "Psychometric",
+    "Record",
     "Reversals",
     "SoundMeasure",
     "Stmi",

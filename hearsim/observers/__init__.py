@@ -5,7 +5,7 @@ from hearsim.observers.classifiers.logistic import Logistic
 from hearsim.observers.classifiers.svm import Svm
 from hearsim.observers.cnn.networks import HaroNetwork, Layers, LindahlNetwork
 from hearsim.observers.cnn.observer import Cnn
-from hearsim.observers.cnn_networks import Network
+from hearsim.observers.cnn_networks import Network, Shape, Size
 from hearsim.observers.detectors.energy import Energy
 from hearsim.observers.detectors.hamacher import Hamacher
 from hearsim.observers.detectors.neurometric import Neurometric
@@ -23,6 +23,7 @@ from hearsim.observers.observer import (
 )
 from hearsim.observers.simulated import Simulated
 from hearsim.observers.trained import Checkpoints, Examples, TrainedObserver
+from hearsim.observers.window import WindowedObserver
 
 __all__ = [
     "AllInformation",
@@ -46,9 +47,12 @@ __all__ = [
     "Practice",
     "RatePlace",
     "ScoringObserver",
+    "Shape",
     "Simulated",
+    "Size",
     "Softmax",
     "Svm",
     "Template",
     "TrainedObserver",
+    "WindowedObserver",
 ]

@@ -10,6 +10,7 @@ from hearsim.periphery.nerve.cochlea_package import Cochlea
 from hearsim.periphery.nerve.zilany2014 import Zilany2014
 from hearsim.periphery.neurogram import Axis, Neurogram, Quantity
 from hearsim.periphery.periphery import Cost, Periphery, Request
+from hearsim.periphery.resolution import FrequencyResolution
 from hearsim.periphery.waveform import Waveform
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Bruce2018",
     "Cochlea",
     "Cost",
+    "FrequencyResolution",
     "Gammatone",
     "Implant",
     "Listener",

@@ -1,7 +1,7 @@
 """From evidence to answers, and from answers to the next trial."""
 
 from hearsim.procedures.models.virtual_listener import VirtualListener
-from hearsim.procedures.outcome import Answer
+from hearsim.procedures.outcome import Answer, TrialOutcome
 from hearsim.procedures.procedure import Layout, Procedure
 from hearsim.procedures.session import Session, Trial
 from hearsim.procedures.tasks.classification import Classification
@@ -33,6 +33,7 @@ __all__ = [
     "TrackEnd",
     "Tracker",
     "Trial",
+    "TrialOutcome",
     "VirtualListener",
     "YesNo",
 ]

@@ -4,7 +4,7 @@ from hearsim.stimuli.aids.aid import Aid
 from hearsim.stimuli.aids.compression import Compression
 from hearsim.stimuli.aids.linear import Linear, NalR
 from hearsim.stimuli.aids.plugin import as_aid
-from hearsim.stimuli.corpora.corpus import Corpus
+from hearsim.stimuli.corpora.corpus import Corpus, Folder, Item
 from hearsim.stimuli.corpora.labelled import LabelledCorpus
 from hearsim.stimuli.sound import Sound
 from hearsim.stimuli.source import Source
@@ -15,7 +15,7 @@ from hearsim.stimuli.sources.item import CorpusItem
 from hearsim.stimuli.sources.noise import Noise
 from hearsim.stimuli.sources.recording import Recording
 from hearsim.stimuli.sources.tone import Tone
-from hearsim.stimuli.stimulus import Stage, Stimulus
+from hearsim.stimuli.stimulus import Part, Stage, Stimulus
 from hearsim.stimuli.transforms.am import AmplitudeModulation
 from hearsim.stimuli.transforms.fm import FrequencyModulation
 from hearsim.stimuli.transforms.gap import Gap
@@ -35,16 +35,19 @@ __all__ = [
     "Compression",
     "Corpus",
     "CorpusItem",
+    "Folder",
     "FrequencyModulation",
     "Gap",
     "HarmonicComplex",
     "InNoise",
+    "Item",
     "LabelledCorpus",
     "Linear",
     "MaskerProbe",
     "Mix",
     "NalR",
     "Noise",
+    "Part",
     "Recording",
     "Reverb",
     "Rove",
