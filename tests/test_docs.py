@@ -3,14 +3,20 @@
 From top to bottom, in an empty folder: a block whose info line ends in `file=NAME` is saved under
 that name, and blocks marked just `sh` or `python` are run. A page's Python blocks share their
 variables. Any other block, such as `text`, `console` or a plain `yaml`, is only shown.
+
+The pages about Python and plugins are followed even if they write no file. There, a block marked
+`py` holds signatures, which are compared with the code.
 """
 
+import ast
+import inspect
 import os
 import re
 import shlex
 import subprocess
 import sys
 import textwrap
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -60,11 +66,52 @@ def reader(tmp_path):
 
 
 ALL_PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("db/*.md"), *ROOT.glob("docs/**/*.md")])
-PAGES = [page for page in ALL_PAGES if any(_FILE.search(info) for info, _, _ in blocks(page))]
+PYTHON_PAGES = [ROOT / "docs/python.md", ROOT / "docs/plugins.md", *ROOT.glob("docs/plugins/*.md")]
+PAGES = [
+    page
+    for page in ALL_PAGES
+    if page in PYTHON_PAGES or any(_FILE.search(info) for info, _, _ in blocks(page))
+]
+PACKAGES = ["stimuli", "periphery", "central", "observers", "procedures", "analysis"]
+
+
+def python_nodes(language):
+    """Every syntax node in the blocks of this language on the pages about Python."""
+    for page in PYTHON_PAGES:
+        for info, code, _ in blocks(page):
+            if info.split()[:1] == [language]:
+                yield from ast.walk(ast.parse(code))
 
 
 def test_the_pages_are_found():
     assert {"classify.md", "plugins.md"} <= {page.name for page in PAGES}
+
+
+def test_examples_import_only_public_names():
+    imports = [node for node in python_nodes("python") if isinstance(node, ast.ImportFrom)]
+    own = [node for node in imports if node.module.startswith("hearsim")]
+    assert own
+    for node in own:
+        assert node.module.removeprefix("hearsim.") in ("hearsim", *PACKAGES)
+        assert {name.name for name in node.names} <= set(import_module(node.module).__all__)
+
+
+def test_signatures_are_those_of_the_code():
+    packages = [import_module(f"hearsim.{name}") for name in PACKAGES]
+    public = {name: getattr(package, name) for package in packages for name in package.__all__}
+    shown = {node.name: node for node in python_nodes("py") if isinstance(node, ast.ClassDef)}
+    assert {"Periphery", "CentralStage", "ScoringObserver", "Analysis"} <= shown.keys()
+    for name, node in shown.items():
+        bodies = [node.body, *(shown[base.id].body for base in node.bases)]
+        methods = [each for body in bodies for each in body if isinstance(each, ast.FunctionDef)]
+        assert public[name].__abstractmethods__ <= {method.name for method in methods}, name
+        for method in methods:
+            real = getattr(public[name], method.name)
+            source = textwrap.dedent(inspect.getsource(getattr(real, "fget", real)))
+            written = ast.parse(source).body[0]
+            assert isinstance(real, property) == bool(method.decorator_list), (name, method.name)
+            assert ast.unparse(method.args) == ast.unparse(written.args)
+            assert ast.unparse(method.returns) == ast.unparse(written.returns)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
