@@ -5,12 +5,12 @@ OLDEST := .venv/oldest
 QUICK_TESTS := tests/study/test_libraries.py tests/stimuli/test_audio_files.py \
 	tests/periphery/test_audiogram_files.py tests/analysis/test_regression.py
 
-.PHONY: demo test oldest lint browser bench docs lock
+.PHONY: demo test oldest lint browser bench docs site lock
 
 demo: .venv/.user
 	$(BIN)/hearsim run specs/gap-detection.yaml
 
-test: lint browser oldest
+test: lint site browser oldest
 	$(BIN)/pytest --numprocesses 2
 
 # Quick tests with each dependency at its lower bound. The extra `nn` is left out, because on Linux
@@ -35,6 +35,12 @@ bench: .venv/.developer
 
 docs: .venv/.user
 	$(BIN)/hearsim describe --markdown > docs/reference.md
+
+# The manual as a website. A broken link, anchor or reference fails the build.
+site: .venv/.developer
+	rm -rf build/site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --nitpicky --conf-dir docs . build/site
+	@echo "Open build/site/index.html"
 
 lock:
 	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt
