@@ -1,4 +1,4 @@
-"""Input files, known by their content."""
+"""Input files, which are identified by a hash of their content."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -20,7 +20,7 @@ MAX_FILE_BYTES = 2_000_000_000
 
 @dataclass(frozen=True)
 class InputFile:
-    """A file as it was when it was named. Its key, unlike its path, survives a move."""
+    """A file with a hash of its content when it was named. Moving it does not change its key."""
 
     path: Path
     content_key: str
@@ -37,7 +37,7 @@ class InputFile:
         return cls(path, _key(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
     def read(self) -> bytes:
-        """The bytes that the key stands for, so that no result is stored under a stale key."""
+        """Return the bytes, after checking that they still match the key."""
         try:
             return self._checked(read_bytes(self.path))
         except InputError:

@@ -2,13 +2,13 @@
 
 import json
 import pickle
-import shutil
 
 import numpy as np
 import pytest
 import soundfile
 
 from hearsim import InputError
+from hearsim.protocol.fit.candidates import Candidates
 from hearsim.protocol.protocol import load
 from hearsim.protocol.reading.document import Document
 from hearsim.protocol.reading.extends import read_protocol, stored_form
@@ -155,16 +155,14 @@ def test_one_name_can_mean_a_file_in_each_folder(files, tmp_path):
     assert paths == {"theirs": tmp_path / "lab/a.wav", "mine": tmp_path / "mine/a.wav"}
 
 
-def test_a_worker_needs_no_file_to_build_an_inherited_stimulus(files, tmp_path):
-    top = files(lab__base=with_files(tmp_path), mine__top="extends: ../lab/base.yaml")
-    template = load(top).cells[0].design.target
-    here, sent = template.at(1).carrier.path, pickle.dumps(template)
-    shutil.rmtree(tmp_path / "lab")
-    (tmp_path / "mine/a.wav").unlink()
-    assert (
-        pickle.loads(sent).context["files"]["file", here.path.relative_to(tmp_path / "mine")]
-        == here
-    )
+def test_a_worker_and_a_fit_find_an_inherited_file(files, tmp_path):
+    fit = {"free": {"listeners.one.fibre_loss": [0, 0.5]}, "human": "people.csv"}
+    base = with_files(tmp_path) | {"fit": fit}
+    protocol = load(files(lab__base=base, mine__top="extends: ../lab/base.yaml"))
+    assert protocol.fit.human.read(protocol.document.folder).rows.threshold.tolist() == [6]
+    template = Candidates(protocol, protocol.fit).at((0.2,)).cells[0].design.target
+    on_worker = pickle.loads(pickle.dumps(template))
+    assert on_worker.at(1).carrier.path.path.resolve() == tmp_path / "lab/a.wav"
 
 
 @pytest.mark.parametrize(

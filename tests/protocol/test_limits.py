@@ -86,7 +86,7 @@ def test_odd_scalars_are_refused(file, text):
 def test_half_a_character_is_refused_before_it_reaches_the_database(file):
     file.write_text(json.dumps(small(listeners={"\ud800": {}})))
     for spec in (file, small(description="\ud800")):
-        with pytest.raises(InputError, match="not a whole character"):
+        with pytest.raises(InputError, match="incomplete Unicode character"):
             load(spec)
 
 

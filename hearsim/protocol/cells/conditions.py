@@ -19,11 +19,14 @@ class Level(NamedTuple):
     value: Any
     """What `$name` stands for."""
     columns: Mapping[str, Scalar]
-    """What the results show of it."""
+    """The result columns that show this value."""
 
 
 def read_levels(name: str, given: Any, is_record: bool) -> list[Level]:
-    """A list, a range, labels for values, or one value alone. A record's fields are columns."""
+    """Read a condition's list, range, labelled values or single value.
+
+    If the values are records, each of their fields becomes a column.
+    """
     given = expand_range(given)
     labels = [str(label) for label in given] if isinstance(given, dict) else None
     if isinstance(given, dict):
@@ -67,7 +70,7 @@ def _fields(name: str, places: Iterable[str | int], records: Sequence[Any]) -> l
 
 
 def as_column(values: Sequence[Any]) -> list[Scalar]:
-    """Values of one type: numbers (`off` among them is minus infinity), booleans, or else text."""
+    """Convert values to one type: numbers (`off` is minus infinity), booleans, or else text."""
     given = [value for value in values if value is not None]
     numbers = [value for value in given if type(value) in (int, float)]
     if any(math.isnan(number) for number in numbers):

@@ -11,6 +11,8 @@ from hearsim.protocol.reading.outline import Outline
 
 
 class Exclusion:
+    """The rules under `exclude`. Creating one raises Mistakes for an unknown column or value."""
+
     def __init__(self, outline: Outline, scope: Scope) -> None:
         shown: dict[str, Iterable[Any]] = {
             "listener": scope.listeners.members,
@@ -42,6 +44,7 @@ class Exclusion:
         self._unapplied = set(range(len(self._rules)))
 
     def covers(self, row: Mapping[str, Any]) -> bool:
+        """Whether the cell with these columns is left out. Records which rules matched it."""
         applied = {
             index
             for index, rule in enumerate(self._rules)
@@ -51,6 +54,7 @@ class Exclusion:
         return bool(applied)
 
     def check_applied(self, remaining: int) -> None:
+        """Raise Mistakes if a rule has matched no cell, or if no cell remains."""
         mistakes = Mistakes()
         for index in sorted(self._unapplied):
             mistakes.add(("exclude", index), "matches no cell")

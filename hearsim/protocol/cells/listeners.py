@@ -1,4 +1,4 @@
-"""The listeners of a protocol, with each table of patients turned into one listener a row."""
+"""The listeners of a protocol, where each row of a table of patients becomes a listener."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -14,6 +14,8 @@ _MAY_VARY = ("ear", "no_response_db_hl")
 
 
 class ListenerEntry(NamedTuple):
+    """One listener's settings, as plain data that may still contain `$names`."""
+
     entry: str
     """The key under `listeners` that the listener comes from."""
     settings: Section
@@ -22,12 +24,15 @@ class ListenerEntry(NamedTuple):
 
 
 class ListenerTable:
-    """Raises Mistakes if a table cannot be read, or two listeners would share a name."""
+    """All listeners of a protocol, by name.
+
+    Creating one raises Mistakes if a file cannot be read, or two listeners would share a name.
+    """
 
     def __init__(self, outline: Outline, context: Mapping[str, Any]) -> None:
         self.members: dict[str, ListenerEntry] = {}
         self.columns: dict[str, KeyPath] = {}
-        """The kept columns, with the place that first asks for each."""
+        """The columns named under `keep`, each with the key that first asks for it."""
         self._context = context
         mistakes = Mistakes()
         for entry, settings in outline.listeners.items():
@@ -42,6 +47,7 @@ class ListenerTable:
         mistakes.raise_any()
 
     def values(self, column: str) -> list[Scalar]:
+        """The distinct values of a kept column."""
         kept = (member.kept or {} for member in self.members.values())
         return list(dict.fromkeys(each[column] for each in kept if column in each))
 

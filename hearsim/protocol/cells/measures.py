@@ -1,4 +1,4 @@
-"""Builder measures with listeners, conditions and subjects."""
+"""Crossing measures with listeners, conditions and subjects."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from hearsim.stimuli import Stimulus
 from hearsim.stimuli.sources.item import playing
 
 HEARING_LOSS = "hearing_loss"
-"""The view, made for any listener with an audiogram, of the loss that the ear really has."""
+"""The view that shows the simulated ear's actual loss, for each listener with an audiogram."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,20 +35,21 @@ class MeasureCell:
     periphery: Periphery
     listener: Listener
     stimuli: tuple[Stimulus, ...]
-    """The sound and the clean sound, or none."""
+    """The sound and its clean version. It is empty for a measure that needs no sound."""
     stimulus_reads: str
     procedure: Procedure | None
-    """If the sounds play its corpus's recordings."""
+    """The procedure, if the sounds play recordings of its corpus."""
 
 
 def probes(builder: Builder) -> list[MeasureCell]:
+    """The cells of all measures, and those of the view HEARING_LOSS."""
     outline, mistakes = builder.outline, Mistakes()
     found: list[MeasureCell] = []
     wanted = {**outline.measures, HEARING_LOSS: None}
     for (view, data), listener in product(wanted.items(), builder.listeners):
         if data is not None or "audiogram" in builder.listeners[listener].settings:
             with collecting(mistakes):
-                found += _MeasureCells(builder, view, data, listener).probes()
+                found += _MeasureCells(builder, view, data, listener).cells()
         if len(found) > MAX_CELLS:
             raise ParameterError("measures", f"there are over {MAX_CELLS:,} cells to measure")
     mistakes.raise_any()
@@ -57,12 +58,14 @@ def probes(builder: Builder) -> list[MeasureCell]:
 
 @dataclass(frozen=True)
 class _MeasureCells:
+    """Builds the cells of one measure for one listener."""
+
     builder: Builder
     view: str
     data: Mapping[str, Any] | None
     listener: str
 
-    def probes(self) -> Iterator[MeasureCell]:
+    def cells(self) -> Iterator[MeasureCell]:
         builder, outline = self.builder, self.builder.outline
         ear = builder.written(self.listener, "periphery")[1]
         if ear is None and self.data is not None:
@@ -70,30 +73,30 @@ class _MeasureCells:
         if ear is None:
             return
         kind = Measure.kinds.get(str((self.data or {}).get("kind")), Measure)
-        hears = issubclass(kind, SoundMeasure)
-        if hears and outline.stimulus is None:
+        uses_sound = issubclass(kind, SoundMeasure)
+        if uses_sound and outline.stimulus is None:
             raise ParameterError("stimulus", f"is required by the measure {self.view}")
         read = [
             ear,
-            self.builder.listeners[self.listener].settings,
+            builder.listeners[self.listener].settings,
             self.data,
-            hears and outline.stimulus,
+            uses_sound and outline.stimulus,
         ]
         variable = builder.scope.variable if builder.scope.reads_variable(read) else None
         names = builder.scope.reads(
-            read, (variable or self._has_corpus(hears)) and outline.procedure
+            read, (variable or self._has_corpus(uses_sound)) and outline.procedure
         )
         for values, columns in builder.combinations(self.listener, names):
-            for own in self._variable_values(variable, values):
-                parts = self._parts({**values, **own}, hears)
+            for at_value in self._variable_values(variable, values):
+                parts = self._parts({**values, **at_value}, uses_sound)
                 for subject in range(outline.subjects.count if self.data else 1):
-                    row = {"listener": self.listener, "subject": subject, **columns, **own}
+                    row = {"listener": self.listener, "subject": subject, **columns, **at_value}
                     if not builder.exclusion.covers(row):
                         yield MeasureCell(self.view, row, *parts)
 
-    def _has_corpus(self, hears: bool) -> bool:
+    def _has_corpus(self, uses_sound: bool) -> bool:
         kind = Procedure.kinds.get(str(self.builder.outline.procedure.get("kind")), Procedure)
-        return hears and kind.has_corpus
+        return uses_sound and kind.has_corpus
 
     def _variable_values(
         self, variable: str | None, values: Mapping[str, Any]
@@ -109,7 +112,7 @@ class _MeasureCells:
         return [{variable: value} for value in track.known_values()]
 
     def _parts(
-        self, values: Mapping[str, Any], hears: bool
+        self, values: Mapping[str, Any], uses_sound: bool
     ) -> tuple[Measure | None, Periphery, Listener, tuple[Stimulus, ...], str, Procedure | None]:
         builder, place = self.builder, ("measures", self.view)
         pathway = builder.pathway(self.listener, values).at(None)
@@ -119,7 +122,7 @@ class _MeasureCells:
             return None, periphery, listener, (), "", None
         measure = builder.template(Measure, place, self.data, values).at(None)
         stimuli: tuple[Stimulus, ...] = ()
-        procedure = builder.procedure(values) if self._has_corpus(hears) else None
+        procedure = builder.procedure(values) if self._has_corpus(uses_sound) else None
         if isinstance(measure, SoundMeasure):
             stimuli = self._stimuli(measure, periphery, values, procedure)
         items = procedure.extremes if procedure else [None]
@@ -128,7 +131,7 @@ class _MeasureCells:
                 measure.check(periphery, playing(stimuli[0], item).total_ms if stimuli else 0.0)
         with inside(*builder.written(self.listener, "periphery")[0]):
             check_measure(measure, stimuli, periphery, builder.outline.rate_hz)
-        reads = builder.stimulus_reads(values) if hears else ""
+        reads = builder.stimulus_reads(values) if uses_sound else ""
         return measure, periphery, listener, stimuli, reads, procedure
 
     def _stimuli(
@@ -154,7 +157,8 @@ class _MeasureCells:
             for part in sensation_parts(sound) + sensation_parts(clean):
                 if part.source.sl_re == "stimulus":
                     raise ParameterError(
-                        (*part.path, "sl_re"), f"needs an observer, which {self.view} has not"
+                        (*part.path, "sl_re"),
+                        f"needs an observer, and the measure {self.view} has none",
                     )
             return tuple(
                 with_filed_thresholds(each, each, periphery, self.listener)[0]

@@ -37,6 +37,7 @@ def _use(value: Any, path: KeyPath) -> Use | None:
 
 
 def uses(data: Any, path: KeyPath = ()) -> Iterator[Use]:
+    """Every `$name` in the data, with its key."""
     if use := _use(data, path):
         yield use
     elif isinstance(data, dict | list):
@@ -60,6 +61,7 @@ def blanked(data: Any, names: Container[str | None]) -> Any:
 
 
 def overridden(values: Mapping[str, Any], reference: Mapping[str, Any]) -> dict[str, Any]:
+    """The values with those of `reference` in their place. Its keys are `name` or `name.field`."""
     changed = dict(values)
     for key, value in reference.items():
         name, dot, field = key.partition(".")
@@ -68,16 +70,16 @@ def overridden(values: Mapping[str, Any], reference: Mapping[str, Any]) -> dict[
 
 
 def stimulus_reads(data: Any, values: Mapping[str, Any], variable: str | None = None) -> str:
-    """A key of the values that a stimulus reads, which is all that seeds know of it.
+    """A hash of the conditions' values that a stimulus reads. Its seeds depend on this alone.
 
-    Values are known by the parameter that they fill, so renaming changes no trial.
+    Each value is identified by the parameter that it fills, so renaming changes no trial.
     """
     known = {variable or "": None, **values}
     return digest({u.path: substitute(str(u), known) for u in uses(data) if u.name in values})
 
 
 def unescaped(data: Any) -> Any:
-    """`$$` starts a text that really begins with a dollar sign."""
+    """A copy in which a leading `$$`, the way to write a literal dollar sign, becomes `$`."""
     if isinstance(data, str) and data.startswith("$$"):
         return (
             InheritedText.of(data[1:], data.folder) if isinstance(data, InheritedText) else data[1:]

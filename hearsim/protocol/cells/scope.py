@@ -1,4 +1,4 @@
-"""The names of a protocol: which exist, who reads them, and whether each is used soundly."""
+"""The `$names` of a protocol: which exist, which parts read them, and checks of their use."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -11,14 +11,17 @@ from hearsim.protocol.cells.listeners import ListenerTable
 from hearsim.protocol.cells.names import Use, uses
 from hearsim.protocol.reading.errors import collecting
 from hearsim.protocol.reading.outline import Outline
-from hearsim.protocol.training.section import outward
+from hearsim.protocol.training.section import without_training_names
 
 _SECTIONS = ("stimulus", "periphery", "central", "listeners", "observers", "procedure", "measures")
 _MAX_CHAIN = 3
 
 
 class Scope:
-    """Raises Mistakes if a name is undefined, unused, misused or clashes with another."""
+    """The conditions and the variable of a protocol, and where each is read.
+
+    Creating one raises Mistakes if a name is undefined, unused, misused or clashes with another.
+    """
 
     def __init__(self, outline: Outline, listeners: ListenerTable) -> None:
         self.listeners = listeners
@@ -26,7 +29,9 @@ class Scope:
         self.variable = variable if isinstance(variable, str) else None
         self._given = outline.conditions
         sections = {key: getattr(outline, key) for key in _SECTIONS}
-        sections["observers"] = {k: outward(v, self.variable) for k, v in outline.observers.items()}
+        sections["observers"] = {
+            k: without_training_names(v, self.variable) for k, v in outline.observers.items()
+        }
         direct = list(uses(sections))
         every = [*direct, *uses(outline.conditions, ("conditions",))]
         records = {use.name for use in every if use.field is not None}
@@ -56,10 +61,12 @@ class Scope:
         return [name for name in self.levels if name in names]
 
     def reads_variable(self, data: Any) -> bool:
+        """Whether this data reads the variable, directly or through a condition's values."""
         return self.variable in self._names(data)
 
     @property
     def columns(self) -> list[str]:
+        """The names of the result columns that show conditions and patients' details."""
         shown = [column for levels in self.levels.values() for column in levels[0].columns]
         return [*self.listeners.columns, *shown]
 
@@ -102,7 +109,9 @@ class Scope:
         taken = dict.fromkeys(RESERVED_COLUMNS, "a column of the results")
         for column, path in owners:
             if not re.fullmatch(r"[^\W\d]\w*", column):
-                mistakes.add(path, f"'{column}' is no name: use letters, digits and _, without $")
+                mistakes.add(
+                    path, f"'{column}' is not a valid name: use letters, digits and _, without $"
+                )
             elif column.lower() in taken:
                 mistakes.add(path, f"'{column}' clashes with {taken[column.lower()]}; rename it")
             taken.setdefault(column.lower(), f"the condition {path[1]}")
@@ -121,7 +130,7 @@ class Scope:
             if name not in names:
                 mistakes.add(("conditions", name), f"is unused: nothing reads ${name}")
             elif (name, None) not in used:
-                # A field of text may just describe its record; an unread number is a slip.
+                # An unread text may describe its record, but an unread number is a mistake.
                 for field, shown in levels[0].columns.items():
                     if isinstance(shown, float) and (name, field) not in used:
                         mistakes.add(("conditions", name), f"nothing reads ${name}.{field}")

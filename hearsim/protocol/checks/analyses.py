@@ -37,6 +37,7 @@ _BUILT_IN = (
 
 
 def check_view_names(outline: Outline, mistakes: Mistakes) -> None:
+    """Each measure and analysis becomes a view, so their SQL names must differ."""
     taken = set(_BUILT_IN)
     for section in ("measures", "analyses"):
         for name in getattr(outline, section):
@@ -46,6 +47,7 @@ def check_view_names(outline: Outline, mistakes: Mistakes) -> None:
 
 
 def check_further_views(outline: Outline, analyses: Mapping[str, Analysis]) -> None:
+    """The extra views of an analysis, such as NAME_points, must not take another's name."""
     taken = {sql_name(name) for name in (*outline.measures, *analyses)}
     for name, analysis in analyses.items():
         for view in (sql_name(name) + end for end in analysis.view_suffixes if end):
@@ -74,6 +76,7 @@ def check_analyses(
     rules: Sequence[str],
     mistakes: Mistakes,
 ) -> None:
+    """Check each analysis against the columns and rows that its source view will have."""
     procedure = cells[0].design.procedure if cells else None
     played = ["item", *["frame"] * procedure.by_frame] if procedure and procedure.has_corpus else []
     measured = {
@@ -99,9 +102,9 @@ def foreseen(
     keys: Sequence[str],
     values: Sequence[float] = (),
 ) -> "DataFrame":
-    """These columns of the rows that a view will have. `CELL` is the place among `cells`.
+    """The columns `keys` of the rows that a view will have. `CELL` is the index into `cells`.
 
-    `values` are those of the variable that an adaptive track may come to play.
+    `values` are further values of the variable that an adaptive track may play.
     """
     import pandas as pd
 
@@ -128,7 +131,7 @@ def rehearse(
     keys: Sequence[str],
     values: Sequence[float] = (),
 ) -> None:
-    """A run on made-up results finds a design with one subject or missing cells in advance."""
+    """Run the analysis on made-up results, to find too few subjects or missing cells early."""
     table = foreseen(analysis.source, cells, rules, keys, values)
     made_up = np.random.default_rng(0).uniform(2, 3, len(table))
     if analysis.source == "thresholds":

@@ -1,4 +1,4 @@
-"""Names that a stimulus reads, and that still change nothing."""
+"""A check that a level which the protocol varies does change the sound."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from hearsim.stimuli.transforms.in_noise import snr_that_sets
 
 
 def check_levels_count(outline: Outline, scope: Scope, cells: Sequence[Cell]) -> None:
-    """Refuses to vary only a level that an SNR sets: the results would show a level unplayed."""
+    """Refuse to vary a level that `snr_db` overrides: the results would show unplayed levels."""
     templates = {cell.design.target: cell.design.first_value for cell in cells}
     stimuli = [template.at(value) for template, value in templates.items()]
     by_name: dict[str, list[Use]] = {}
@@ -32,9 +32,9 @@ def check_levels_count(outline: Outline, scope: Scope, cells: Sequence[Cell]) ->
 
 
 def _varies(use: Use, scope: Scope) -> bool:
-    """Whether it does more than turn a sound on and off."""
+    """Whether the name takes several levels, and does not merely turn a sound on and off."""
     if use.name == scope.variable:
         return True
     values = [level.value for level in scope.levels[use.name]]
-    own = [value[use.field] if use.field else value for value in values]
-    return len({v for v in own if isinstance(v, int | float)} - {OFF}) > 1
+    levels = [value[use.field] if use.field else value for value in values]
+    return len({v for v in levels if isinstance(v, int | float)} - {OFF}) > 1

@@ -1,4 +1,4 @@
-"""Whether subjects, folds and classes fit together."""
+"""Checks that a protocol's subjects, folds and classes fit together."""
 
 from collections.abc import Sequence
 
@@ -9,11 +9,11 @@ from hearsim.protocol.cells.measures import MeasureCell
 from hearsim.protocol.reading.outline import Outline, Variation
 
 
-def can_vary(cells: Sequence[Cell], probes: Sequence[MeasureCell]) -> list[Variation]:
-    """What these cells and measures draw for each subject."""
+def can_vary(cells: Sequence[Cell], measure_cells: Sequence[MeasureCell]) -> list[Variation]:
+    """The sources of variation between subjects that these cells and measures have."""
     designs = {cell.design for cell in cells}
     pathways = filter(None, (design.at(design.first_value).pathway for design in designs))
-    ears = [each.periphery for each in pathways] + [each.periphery for each in probes]
+    ears = [each.periphery for each in pathways] + [each.periphery for each in measure_cells]
     splits = [d.procedure.split for d in designs if isinstance(d.procedure, Classification)]
     is_drawn: dict[Variation, bool] = {
         "fibres": any(ear.fibre_types for ear in ears),
@@ -25,11 +25,15 @@ def can_vary(cells: Sequence[Cell], probes: Sequence[MeasureCell]) -> list[Varia
 
 
 def check_subjects(
-    outline: Outline, cells: Sequence[Cell], probes: Sequence[MeasureCell], mistakes: Mistakes
+    outline: Outline,
+    cells: Sequence[Cell],
+    measure_cells: Sequence[MeasureCell],
+    mistakes: Mistakes,
 ) -> None:
+    """Refuse identical subjects, folds without subjects, and tests on training recordings."""
     subjects, procedures = outline.subjects, (cell.design.procedure for cell in cells)
     only_some = subjects.count > 1 and "noise" not in subjects.vary
-    if only_some and set(drawn := can_vary(cells, probes)).isdisjoint(subjects.vary):
+    if only_some and set(drawn := can_vary(cells, measure_cells)).isdisjoint(subjects.vary):
         options = " or ".join(f"`{each}`" for each in drawn)
         mistakes.add(
             ("subjects", "vary"), f"the subjects would be identical copies; let {options} vary"
@@ -57,6 +61,7 @@ def _check_imported_weights(cells: Sequence[Cell], mistakes: Mistakes) -> None:
 
 
 def check_classes(cells: Sequence[Cell], mistakes: Mistakes) -> None:
+    """All cells share one view of trials, so they must classify in the same way."""
     procedures = {cell.design.procedure.content_key: cell.design.procedure for cell in cells}
     if len({(tuple(each.classes), each.by_frame) for each in procedures.values()}) > 1:
         mistakes.add(("procedure",), "needs the same classes, and the same `decide`, in all cells")

@@ -16,14 +16,17 @@ from hearsim.protocol.reading.errors import collecting, mistakes_in
 from hearsim.protocol.reading.overrides import assign
 
 Values = tuple[float, ...]
-"""One for each free parameter, in their order."""
+"""One value for each free parameter, in their order."""
 
 _ODD_PLACE = 0.4142
-"""Gives a value that is neither whole nor round."""
+"""A position in a range whose value is neither whole nor round, to try fractional values."""
 
 
 class Candidates:
-    """Raises Mistakes unless the protocol can take the bounds, and values between them."""
+    """Builds the protocol for any values of a fit's free parameters.
+
+    Creating one raises Mistakes unless the protocol accepts the bounds, and values between them.
+    """
 
     def __init__(self, protocol: Protocol, fit: Fit) -> None:
         self.protocol, self._fit, self.free = protocol, fit, dict(fit.free)
@@ -37,24 +40,27 @@ class Candidates:
             self.at(self.values(corner))
 
     def values(self, place: Sequence[float]) -> Values:
+        """The values at these positions, each from 0 to 1 within its parameter's range."""
         return tuple(free.value(at) for free, at in zip(self.free.values(), place, strict=True))
 
     def place(self, values: Values) -> list[float]:
+        """The inverse of `values`."""
         return [free.place(value) for free, value in zip(self.free.values(), values, strict=True)]
 
     def overrides(self, values: Values) -> dict[str, float]:
-        """By dotted key, as `set` takes them."""
+        """The values by dotted key, as `set` takes them."""
         named = zip(self.free, values, strict=True)
         return {key: written(value) for name, value in named for key in self._fit.keys_of(name)}
 
     def at(self, values: Values) -> Protocol:
+        """The protocol with these values."""
         named = dict(zip(self.free, values, strict=True))
         return self._with(named, ("fit", "free"), f"cannot be {described(named)} at once")
 
     def _with(self, named: dict[str, float], blamed: KeyPath, refusal: str) -> Protocol:
         base, known = self.protocol, tuple(named.items())
         if known not in self._built:
-            # Analyses have no say in a fit, and checking them takes time.
+            # A fit does not use the analyses, and checking them takes time.
             unread = ("fit", "analyses", "presets")
             data = {key: part for key, part in base.document.data.items() if key not in unread}
             document = replace(base.document, data=deepcopy(data), origins={})
@@ -90,7 +96,7 @@ class Candidates:
                     "an observer or another part that the protocol has. To give several the same "
                     "value, list them under `sets`",
                 )
-            if _tokens(built) != _tokens(base):
+            if _stimulus_seeds(built) != _stimulus_seeds(base):
                 raise ParameterError(
                     (), "is a condition of the stimulus, so each value would get other noise"
                 )
@@ -107,10 +113,10 @@ class Candidates:
         self._with({name: value}, (), f"needs a `step` that leaves out values such as {value:g}")
 
 
-def _tokens(protocol: Protocol) -> list[str]:
+def _stimulus_seeds(protocol: Protocol) -> list[str]:
     return [cell.design.stimulus_reads for cell in protocol.cells]
 
 
 def written(value: float) -> float:
-    """A whole number as a protocol would have it."""
+    """The value as a protocol would give it: a whole number becomes an int."""
     return int(value) if value.is_integer() and abs(value) < 1e15 else value

@@ -1,4 +1,4 @@
-"""The section `fit`: which parameters are free, and whose results they are to give."""
+"""The section `fit`: the free parameters, and the human data to fit them to."""
 
 import math
 from typing import Annotated, Any, Literal, Self
@@ -19,7 +19,7 @@ MAX_EVALUATIONS = 500
 SCHEMA_SUFFIX = "fit"
 _SECTIONS = ("stimulus", "periphery", "listeners", "observers", "procedure", "conditions")
 _FINEST = 5e-4
-"""Values are rounded to this share of the range, or finer, so that they can be written down."""
+"""Values are rounded to this share of the range, or finer, so that they have few digits."""
 
 
 class Free(Parameters):
@@ -57,13 +57,13 @@ class Free(Parameters):
         return self
 
     def exact(self, place: float) -> float:
-        """The value at a place from 0 to 1."""
+        """The unrounded value at a position in the range, from 0 to 1."""
         if self.log:
             return float(self.low ** (1 - place) * self.high**place)
         return float(self.low * (1 - place) + self.high * place)
 
     def value(self, place: float) -> float:
-        """The nearest value that is tried."""
+        """The value at a position from 0 to 1, rounded to one that the fit may try."""
         if not 0 < place < 1:
             return self.high if place > 0 else self.low
         value = self.exact(place)
@@ -74,12 +74,13 @@ class Free(Parameters):
         return min(max(value, self.low), self.high) + 0.0
 
     def place(self, value: float) -> float:
+        """The position of a value in the range, from 0 to 1."""
         low, at, high = map(math.log if self.log else float, (self.low, value, self.high))
         return (at - low) / (high - low)
 
 
 def _listed(given: Any) -> Any:
-    """Chooses the member of the union, so that a mistake is reported once."""
+    """Choose the member of the union here, so that pydantic reports a mistake only once."""
     if isinstance(given, dict | list | tuple):
         return [given] if isinstance(given, dict) else given
     if given not in ("auto", "none"):
@@ -128,6 +129,7 @@ class Fit(Compare):
         return self
 
     def keys_of(self, name: str) -> tuple[str, ...]:
+        """The dotted keys that a free parameter sets."""
         return self.free[name].sets or (name,)
 
     @property
@@ -144,12 +146,13 @@ def _why_not_free(key: str, taken: set[str]) -> str | None:
         )
     if f"{key}.".startswith("procedure.track."):
         return "the track only measures the model, and is not part of it"
-    if any(f"{a}.".startswith(f"{b}.") for own in taken for a, b in ((key, own), (own, key))):
+    if any(f"{a}.".startswith(f"{b}.") for old in taken for a, b in ((key, old), (old, key))):
         return f"{key} is free already"
     return None
 
 
 def read_fit(outline: Outline, mistakes: Mistakes) -> Fit | None:
+    """Validate the section `fit`, if there is one, and add its errors to `mistakes`."""
     if outline.fit is None:
         return None
     for name in outline.presets:

@@ -1,4 +1,4 @@
-"""A protocol as plain data that remembers where each part was written."""
+"""Reading a YAML file, or a Python mapping, as plain data with the file and line of each key."""
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -30,10 +30,12 @@ Place = tuple[str, ...]
 
 @dataclass
 class Document:
+    """Plain data (dicts, lists, texts and numbers), with the place where each key was written."""
+
     source: str
     """The file's name as the user gave it."""
     folder: Path
-    """Where relative paths start."""
+    """The folder in which relative paths start."""
     data: Any = None
     origins: dict[Place, str] = field(default_factory=dict)
     """For each key, the file and line where it is written."""
@@ -64,25 +66,27 @@ class Document:
                 document.data = _Builder(document).from_yaml(root, (), yaml)
         except MarkedYAMLError as error:
             raise InputError(_syntax_message(source, error)) from None
-        except (YAMLError, AssertionError) as error:  # it asserts on an unknown %YAML version
+        except (YAMLError, AssertionError) as error:  # ruamel asserts on an unknown %YAML version
             reason = " ".join(str(error).split())
             raise InputError(f"{source}: not YAML in UTF-8 or UTF-16: {reason}") from None
         except (ValueError, OverflowError) as error:
             if isinstance(error, InputError):
                 raise
-            raise InputError(f"{source}: not valid YAML: an escape names no character") from None
+            raise InputError(
+                f"{source}: not valid YAML: a backslash escape is not a character"
+            ) from None
         except RecursionError:
             raise InputError(f"{source}: nested more than {MAX_DEPTH} deep") from None
         return document
 
     def where(self, path: KeyPath) -> str:
-        """The origin of `path`, or of the nearest key around it."""
+        """The file and line of the key at `path`, or else of the nearest key that encloses it."""
         place = tuple(map(str, path))
         around = (place[:length] for length in range(len(place), 0, -1))
         return next((self.origins[key] for key in around if key in self.origins), self.source)
 
     def error(self, mistakes: Iterable[ParameterError]) -> InputError:
-        """One message for all the mistakes, a line each."""
+        """Combine the mistakes into one error, with a line for each."""
         lines = list(dict.fromkeys(f"{self.where(m.path)}: {m}" for m in mistakes))
         if (hidden := len(lines) - _MAX_REPORTED) > 0:
             lines[_MAX_REPORTED:] = [f"and {hidden} more"]
@@ -90,7 +94,7 @@ class Document:
 
     @contextmanager
     def located(self) -> Iterator[None]:
-        """Give the mistakes that are raised inside their file and line."""
+        """Add the file and line to any mistakes that the block raises."""
         try:
             yield
         except (ParameterError, ValidationError, Mistakes) as error:
@@ -106,7 +110,7 @@ def _syntax_message(source: str, error: MarkedYAMLError) -> str:
 
 
 class _Builder:
-    """Copies a tree into plain dicts and lists, within limits that aliases cannot get round."""
+    """Copies a tree into dicts and lists. An alias counts towards the limits at each use."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
@@ -146,11 +150,13 @@ class _Builder:
         raise self._refuse(path, f"a protocol is plain data, and this is a {type(value).__name__}")
 
     def _text(self, text: str, path: KeyPath) -> str:
-        """JSON writes a rare character as two escapes, which YAML leaves apart."""
+        """Join surrogate pairs, which JSON writes as two escapes and YAML does not combine."""
         try:
             return text.encode("utf-16", "surrogatepass").decode("utf-16")
         except UnicodeError:
-            raise self._refuse(path, f"{text[:40]!r} holds what is not a whole character") from None
+            raise self._refuse(
+                path, f"{text[:40]!r} contains an incomplete Unicode character"
+            ) from None
 
     def _key(self, key: Any, path: KeyPath) -> Any:
         key = key.item() if isinstance(key, np.generic) else key
@@ -172,7 +178,7 @@ class _Builder:
         if isinstance(node.value, str) and tag in ("int", "float", "bool", "null"):
             try:
                 scalar = yaml.constructor.construct_non_recursive_object(node)
-                float(scalar or 0)  # a whole number can be too large to use
+                float(scalar or 0)  # This raises if an integer is too large for a float.
             except (ValueError, LookupError, OverflowError):
                 raise self._refuse(path, f"cannot read {node.value[:40]!r} as {tag}") from None
             return scalar
@@ -180,10 +186,10 @@ class _Builder:
 
     def _mapping(self, node: MappingNode, path: KeyPath, yaml: YAML) -> dict[Any, Any]:
         merged: dict[Any, Any] = {}
-        own = []
+        written = []
         for key_node, value_node in node.value:
             if key_node.tag != f"{_TAG}merge":
-                own.append((key_node, value_node))
+                written.append((key_node, value_node))
                 continue
             sources = value_node.value if isinstance(value_node, SequenceNode) else [value_node]
             for source in reversed(sources):
@@ -191,7 +197,7 @@ class _Builder:
                     raise self._refuse(path, "`<<` merges mappings only")
                 merged |= self.from_yaml(source, path, yaml)
         lines: dict[Any, int] = {}
-        for key_node, value_node in own:
+        for key_node, value_node in written:
             key = self._key(self.from_yaml(key_node, path, yaml), path)
             self._mark((*path, key), key_node)
             if first := lines.get(key) or lines.get(str(key)):

@@ -29,7 +29,7 @@ _EXPECTED = {
 
 @contextmanager
 def collecting(mistakes: Mistakes, *path: str | int, context: str = "") -> Iterator[None]:
-    """Note what goes wrong inside, as lying under `path`, and carry on."""
+    """Catch the block's input errors, and add them to `mistakes` under the key `path`."""
     try:
         yield
     except (InputError, ValidationError) as error:
@@ -38,6 +38,7 @@ def collecting(mistakes: Mistakes, *path: str | int, context: str = "") -> Itera
 
 
 def mistakes_in(error: Exception) -> list[ParameterError]:
+    """The mistakes that an error of hearsim or of pydantic stands for, each with its key."""
     if isinstance(error, Mistakes):
         return error.found
     if isinstance(error, ParameterError):
@@ -52,7 +53,7 @@ def mistakes_in(error: Exception) -> list[ParameterError]:
         for mistake in inner:
             place = (*path, *mistake.path)
             found.setdefault(place, ParameterError(place, mistake.reason))
-    # A list that lost a faulty item is then too short as well, which would only mislead.
+    # Pydantic also calls a list too short when it rejects an item, so report only the inner error.
     parents = {place[:length] for place in found for length in range(len(place))}
     return [mistake for place, mistake in found.items() if place not in parents]
 

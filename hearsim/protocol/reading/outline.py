@@ -40,7 +40,7 @@ class Subjects(Parameters):
         return data if isinstance(data, dict | cls) else {"count": data}
 
     def variant(self, what: Variation, subject: int) -> int:
-        """Subjects share what does not vary: all have that of subject 0."""
+        """The subject whose draw of `what` is used: this one if it varies, or else subject 0."""
         return subject if what in self.vary else 0
 
 
@@ -91,11 +91,10 @@ class Outline(Parameters):
     """Named sets of overrides, by dotted key."""
 
     def subject_seeds(self, subject: int) -> tuple[int, Seed, Seed]:
-        """The number that picks a subject's fibres, and the roots of their noise and weights."""
+        """The seeds of a subject's fibres, noise and initial weights."""
         root, variant = Seed.of(self.seed), self.subjects.variant
-        fibres = (
-            root.child("fibres", variant("fibres", subject)).integer() >> 1
-        )  # It fits a BIGINT.
+        # Dropping one bit makes the number fit the database's signed BIGINT.
+        fibres = root.child("fibres", variant("fibres", subject)).integer() >> 1
         weights = root.child("weights", variant("weights", subject))
         return fibres, root.child(variant("noise", subject)), weights
 
@@ -126,5 +125,5 @@ class Outline(Parameters):
 
 
 def sql_name(name: str) -> str:
-    """The name as SQL users type it. It has no double underscore, which is kept for presets."""
+    """The name as an SQL identifier. It has no `__`, since that separates a preset's name."""
     return "_".join(re.findall(r"[^\W_]+", name.lower()))

@@ -14,6 +14,7 @@ Overrides = Mapping[str, Any] | Sequence[str]
 
 
 def apply_preset(document: Document, name: str) -> None:
+    """Change the document by each override of the named preset, in order."""
     presets = document.data.get("presets") or {}
     if not isinstance(presets, dict):
         raise ParameterError("presets", "expected a mapping of names to overrides")
@@ -29,6 +30,7 @@ def apply_preset(document: Document, name: str) -> None:
 
 
 def apply_overrides(document: Document, overrides: Overrides) -> None:
+    """Change the document as `--set`, or `set=` in Python, asks."""
     if isinstance(overrides, Mapping):
         for key, value in Document.read(overrides).data.items():
             assign(document, str(key), value, {(): "set"})
@@ -43,7 +45,7 @@ def apply_overrides(document: Document, overrides: Overrides) -> None:
 
 
 def _place(key: str) -> Place:
-    """The names under `fit.free` are dotted keys themselves."""
+    """Split a dotted key. A name under `fit.free` stays whole, since it contains dots itself."""
     if found := re.fullmatch(r"fit\.free\.(.+?)(?:\.(from|to|log|step|sets))?", key):
         return "fit", "free", *filter(None, found.groups())
     return tuple(key.split("."))
@@ -68,7 +70,7 @@ def assign(document: Document, key: str, value: Any, origins: Mapping[Place, str
             names = {str(name): name for name in parent}
             index = names.get(step, step)
             if step not in names and not last and get_close_matches(step, names, cutoff=0.75):
-                # Or a slip of the hand would add a listener and leave the intended one unchanged.
+                # Otherwise a typo would add a listener, and leave the intended one unchanged.
                 raise refuse(
                     depth, f"has no '{step}'; {suggest(step, names)} To add it, set it whole"
                 )

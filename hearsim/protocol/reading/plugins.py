@@ -1,4 +1,4 @@
-"""Loading users' own components. Defining a subclass with a `kind` is all that registers one."""
+"""Loading plugins. A component is registered as soon as a subclass with a `kind` is defined."""
 
 import sys
 import traceback
@@ -56,13 +56,13 @@ class PluginFile(ModuleFile):
 
 @dataclass(frozen=True)
 class Plugins:
-    """All that another process needs in order to run the same components as this one."""
+    """The loaded plugins, with all that a worker needs in order to load the same code."""
 
     files: tuple[PluginFile, ...] = ()
     modules: tuple[str, ...] = ()
     """The imported modules that define components."""
     sources: Mapping[str, ModuleFile] = field(default_factory=dict)
-    """By name, those modules and all of the user's own that the plugins import."""
+    """The source of those modules, and of the user's modules that they import, by name."""
     versions: Mapping[str, str] = field(default_factory=dict)
     """The versions of the libraries that the plugins use."""
 
@@ -98,7 +98,7 @@ class Plugins:
         return cls(files, modules, sources, dict(sorted(versions)))
 
     def install(self) -> None:
-        """Load the same code in a worker, which need not see the files."""
+        """Load the same code in a worker, which needs no access to the files."""
         _replace({name: file for name, file in self.sources.items() if known.get(name) != file})
         _install(self.files, self.modules)
 
@@ -140,7 +140,7 @@ def _is_recent(file: ModuleFile) -> bool:
 
 
 def _replace(files: Mapping[str, ModuleFile]) -> None:
-    """Take these versions of modules, and unload every module that still holds an older one."""
+    """Use these versions of the modules, and unload every module that imported an older one."""
     if not files:
         return
     stale, count = {name.partition(".")[0] for name in files}, 0

@@ -1,4 +1,4 @@
-"""From an observer's `training` to its plan, with all that can be checked in advance."""
+"""Building the plan of an observer's training, and checking it before anything is computed."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -18,7 +18,12 @@ from hearsim.protocol.cells.sensation import sensation_parts, with_filed_thresho
 from hearsim.protocol.cells.templates import PathwayTemplate
 from hearsim.protocol.reading.errors import collecting
 from hearsim.protocol.training.plan import TrainingPlan, TrainingSet
-from hearsim.protocol.training.section import Training, TrainingSounds, outward, written_sets
+from hearsim.protocol.training.section import (
+    Training,
+    TrainingSounds,
+    without_training_names,
+    written_sets,
+)
 from hearsim.protocol.training.staircase_range import staircase_values
 from hearsim.stimuli.sources.item import playing, plays_item
 from hearsim.stimuli.stimulus import Stimulus
@@ -26,26 +31,25 @@ from hearsim.stimuli.stimulus import Stimulus
 MAX_COMBINATIONS = 100_000
 _FEWEST_PAIRS = 200
 _STAIRCASE_PLAYS = 3
-"""Each recording is played at so many of a staircase's values, which differ between recordings."""
+"""The number of a staircase's values at which each recording is played."""
 
 CheckedSets = dict[str, tuple[TrainingSet, list[Stimulus]]]
 
 
 class TrainingBuilder:
-    """Makes plans, and builds each set of sounds only once."""
+    """Builds the training plans of one protocol. Each set of sounds is checked only once."""
 
     def __init__(self, builder: Builder, sets: CheckedSets | None = None) -> None:
-        self._builder, self._outline, self._variable = (
-            builder,
-            builder.outline,
-            builder.scope.variable,
-        )
+        self._builder, self._outline = builder, builder.outline
+        self._variable = builder.scope.variable
         self._sets = {} if sets is None else sets
+        self._plans: dict[tuple[str, ...], TrainingPlan] = {}
+        self._names: dict[tuple[str, str], list[str]] = {}
 
     def read(self, observer: str) -> Iterator[Any]:
-        """The parts of the protocol that an observer depends on, with those that it starts from."""
+        """The parts of the protocol that an observer, and any that it starts from, depend on."""
         for name in self._lineage(observer):
-            yield (data := outward(self._outline.observers[name], self._variable))
+            yield (data := without_training_names(self._outline.observers[name], self._variable))
             training = data.get("training")
             listener = training.get("listener") if isinstance(training, dict) else None
             if isinstance(listener, str) and listener in self._builder.listeners:
@@ -53,6 +57,7 @@ class TrainingBuilder:
                 yield [self._builder.written(listener, key)[1] for key in ("periphery", "central")]
 
     def _lineage(self, observer: str) -> list[str]:
+        """The observer, the one that it starts `from`, and so on."""
         names, observers = [observer], self._outline.observers
         while isinstance(training := observers[names[-1]].get("training"), dict):
             place = ("observers", names[-1], "training", "from")
@@ -68,12 +73,45 @@ class TrainingBuilder:
     def plan(
         self, name: str, listener: str, values: Mapping[str, Any], procedure: Procedure
     ) -> TrainingPlan | None:
-        """None for an observer that is not trained."""
+        """The training of an observer in one cell, or None if that observer is not trained."""
         written, place = self._outline.observers[name], ("observers", name, "training")
         if not issubclass(Observer.kinds.get(str(written.get("kind")), Observer), TrainedObserver):
             if "training" in written and str(written.get("kind")) in Observer.kinds:
                 raise ParameterError(place, f"{written['kind']} is not trained")
             return None
+        if (name, listener) not in self._names:
+            self._names[name, listener] = self._conditions_read(name, listener)
+        read = {*self._names[name, listener], *(k.partition(".")[0] for k in procedure.reference)}
+        key = (
+            name,
+            listener,
+            procedure.content_key,
+            repr([v for v in values.items() if v[0] in read]),
+        )
+        if key not in self._plans:
+            self._plans[key] = self._plan(name, listener, values, procedure)
+        return self._plans[key]
+
+    def _conditions_read(self, name: str, listener: str) -> list[str]:
+        """The conditions on which a plan may depend. Cells that agree in these share one plan."""
+        builder = self._builder
+        parts = [*self.read(name), self._outline.procedure]
+        parts += [builder.written(listener, key)[1] for key in ("periphery", "central")]
+        for each in self._lineage(name):
+            training = self._outline.observers[each].get("training")
+            training = training if isinstance(training, dict) else {}
+            if not isinstance(training.get("listener"), dict):  # A `$name` could pick any of them.
+                parts += [self._outline.listeners, self._outline.periphery, self._outline.central]
+            sets = training.get("sets")
+            for one in sets if isinstance(sets, list) and sets else [training]:
+                if not (isinstance(one, dict) and isinstance(one.get("stimulus"), dict)):
+                    parts.append(self._outline.stimulus)
+        return builder.scope.reads(*parts)
+
+    def _plan(
+        self, name: str, listener: str, values: Mapping[str, Any], procedure: Procedure
+    ) -> TrainingPlan:
+        written, place = self._outline.observers[name], ("observers", name, "training")
         training = self._training(written.get("training", {}), place, values)
         ear = self._ear(training.listener, listener, place, values)
         pathway = ear.at(None)
@@ -95,11 +133,13 @@ class TrainingBuilder:
                 ear.check_observer(pathway, observer, template.path, duration_ms)
 
         sets = []
-        materials: list[tuple[KeyPath, TrainingSounds]]
-        materials = [((*place, "sets", at), each) for at, each in enumerate(training.sets)]
-        for path, each in (materials or [(place, training)]) * observer.needs_examples:
+        listed: list[tuple[KeyPath, TrainingSounds]]
+        listed = [((*place, "sets", at), each) for at, each in enumerate(training.sets)]
+        for path, each in (listed or [(place, training)]) * observer.needs_examples:
             sounds, samples = self._set(each, path, values, procedure, check)
-            filed = _check_heard(samples, sounds.path, pathway.periphery, ear.listener_name)
+            filed = _thresholds_from_files(
+                samples, sounds.path, pathway.periphery, ear.listener_name
+            )
             check(samples)
             sets.append(replace(sounds, content_key=digest(sounds, filed)))
         rate_hz = self._outline.rate_hz
@@ -109,9 +149,10 @@ class TrainingBuilder:
 
     def _training(self, written: Any, place: KeyPath, values: Mapping[str, Any]) -> Training:
         data = substitute(written, values)
-        for own, original in zip(written_sets(data), written_sets(written), strict=False):
+        for filled, original in zip(written_sets(data), written_sets(written), strict=False):
             if isinstance(original.get("stimulus"), dict):
-                own["stimulus"] = original["stimulus"]  # the set's own conditions come first
+                # The set's conditions take precedence over the cell's, so this is filled in later.
+                filled["stimulus"] = original["stimulus"]
         mistakes = Mistakes()
         with collecting(mistakes, *place):
             return Training.model_validate({} if data is None else data)
@@ -137,19 +178,21 @@ class TrainingBuilder:
 
     def _set(
         self,
-        material: TrainingSounds,
+        section: TrainingSounds,
         place: KeyPath,
         values: Mapping[str, Any],
         procedure: Procedure,
         check: Callable[[list[Stimulus]], None],
     ) -> tuple[TrainingSet, list[Stimulus]]:
-        """The set, and enough of its stimuli to stand for all in checks. `check` raises an
-        InputError if the observer cannot judge such stimuli."""
-        data = self._outline.stimulus if material.stimulus is None else material.stimulus
-        path = ("stimulus",) if material.stimulus is None else (*place, "stimulus")
-        outer = self._builder.scope.reads(data, material.conditions)
-        read = list(uses([data, material.conditions, [values.get(name) for name in outer]]))
-        levels = self._levels(material, place, read, procedure)
+        """Build one set, and return it with a sample of its stimuli for checks.
+
+        `check` raises an InputError if the observer cannot judge the stimuli that it is given.
+        """
+        data = self._outline.stimulus if section.stimulus is None else section.stimulus
+        path = ("stimulus",) if section.stimulus is None else (*place, "stimulus")
+        outer = self._builder.scope.reads(data, section.conditions)
+        read = list(uses([data, section.conditions, [values.get(name) for name in outer]]))
+        levels = self._levels(section, place, read, procedure)
         wanted = {*outer, *(key.partition(".")[0] for key in procedure.reference)}
         fixed = {k: v for k, v in values.items() if k in wanted and k not in levels}
         context = self._builder.context(longest_item(procedure))
@@ -157,13 +200,13 @@ class TrainingBuilder:
         sounds = TrainingSet(
             path, data, context, fixed, levels, procedure.reference, 0, contrast_path
         )
-        if (variable := str(self._variable)) in levels.keys() - material.conditions.keys():
+        if (variable := str(self._variable)) in levels.keys() - section.conditions.keys():
             # A track stops at a value that cannot be played or judged, so those are left out.
             more = []
             for value in staircase_values(procedure):
                 with suppress(InputError):
                     alone = replace(sounds, levels=levels | {variable: [value]})
-                    check(self._with_tokens(alone, material, place, procedure)[1])
+                    check(self._with_tokens(alone, section, place, procedure)[1])
                     more.append(value)
             if more:
                 spread = sorted({*levels[variable], *more})
@@ -171,10 +214,10 @@ class TrainingBuilder:
                 if procedure.has_corpus:
                     others = len(sounds) // len(spread)
                     sounds = replace(sounds, tokens=others * min(len(spread), _STAIRCASE_PLAYS))
-        return self._with_tokens(sounds, material, place, procedure)
+        return self._with_tokens(sounds, section, place, procedure)
 
     def _with_tokens(
-        self, sounds: TrainingSet, material: TrainingSounds, place: KeyPath, procedure: Procedure
+        self, sounds: TrainingSet, section: TrainingSounds, place: KeyPath, procedure: Procedure
     ) -> tuple[TrainingSet, list[Stimulus]]:
         if len(sounds) > MAX_COMBINATIONS:
             raise ParameterError(
@@ -182,7 +225,7 @@ class TrainingBuilder:
                 f"has {len(sounds):,} combinations; the limit is {MAX_COMBINATIONS:,}",
             )
         fewest = 1 if procedure.has_corpus else _FEWEST_PAIRS
-        tokens = material.tokens or sounds.tokens or max(len(sounds), fewest)
+        tokens = section.tokens or sounds.tokens or max(len(sounds), fewest)
         written = sounds.path, sounds.data, sounds.fixed, sounds.levels, sounds.reference
         key = repr((written, tokens, *map(sounds.context.get, ("rate_hz", "folder", "item"))))
         if key not in self._sets:
@@ -190,10 +233,10 @@ class TrainingBuilder:
         return self._sets[key]
 
     def _levels(
-        self, material: TrainingSounds, place: KeyPath, read: list[Use], procedure: Procedure
+        self, section: TrainingSounds, place: KeyPath, read: list[Use], procedure: Procedure
     ) -> dict[str, list[Any]]:
         names, levels = {use.name for use in read}, {}
-        for name, given in material.conditions.items():
+        for name, given in section.conditions.items():
             with inside(*place, "conditions", name):
                 if name not in names:
                     raise ParameterError((), f"is unused: the stimulus does not read ${name}")
@@ -208,6 +251,7 @@ class TrainingBuilder:
 
 
 def _checked(sounds: TrainingSet, procedure: Procedure) -> tuple[TrainingSet, list[Stimulus]]:
+    """Build the set's representative stimuli. Returns the set with its key, and a sample."""
     keys, samples = [], {}
     for index in sounds.representatives():
         target, reference, reads = sounds.combination(index)
@@ -222,10 +266,10 @@ def _checked(sounds: TrainingSet, procedure: Procedure) -> tuple[TrainingSet, li
     return replace(sounds, content_key=key), played or [*samples.values()]
 
 
-def _check_heard(
+def _thresholds_from_files(
     samples: list[Stimulus], path: KeyPath, periphery: Periphery, listener: str
 ) -> list[float]:
-    """Returns the thresholds that sensation levels take from files, which depend on the name."""
+    """Check the samples, and return this listener's thresholds that dB SL takes from files."""
     mistakes, filled = Mistakes(), []
     with collecting(mistakes, *path):
         for sample in samples:
@@ -237,6 +281,7 @@ def _check_heard(
 
 
 def check_trainable(stimulus: Stimulus) -> None:
+    """Refuse a level relative to the stimulus's threshold, which a trained observer lacks."""
     for part in sensation_parts(stimulus):
         if part.source.sl_re == "stimulus":
             raise ParameterError(

@@ -1,4 +1,4 @@
-"""All that one training needs, with every `$name` of the cell given its value."""
+"""The plan of one training, in which every `$name` of the cell has its value."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -19,18 +19,24 @@ from hearsim.protocol.cells.sensation import with_filed_thresholds
 from hearsim.protocol.cells.templates import ComponentTemplate
 from hearsim.stimuli.stimulus import Stimulus
 
-_CHECKED_WHOLE = 200  # combinations, which take about 0.2 s to build
+_CHECKED_WHOLE = 200
+"""A set is checked in full up to this many combinations, which take about 0.2 s to build."""
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """Stimuli that are built when they are needed, since there may be thousands."""
+    """One set of training sounds: a stimulus, and the conditions that are crossed in it.
+
+    There may be thousands of combinations, so each stimulus is built only when it is needed.
+    """
 
     path: KeyPath
     data: Any
     context: Mapping[str, Any] = field(repr=False)
     fixed: Mapping[str, Any]
+    """The values that the set takes from the tested cell."""
     levels: Mapping[str, Sequence[Any]]
+    """The values of the conditions that are crossed within the set."""
     reference: Mapping[str, Any]
     tokens: int
     contrast_path: KeyPath | None
@@ -38,16 +44,19 @@ class TrainingSet:
     content_key: str = field(default="", repr=False)
 
     def __len__(self) -> int:
-        return math.prod(map(len, self.levels.values()))
+        return math.prod(self._shape)
 
     def values(self, index: int) -> dict[str, Any]:
-        places = np.unravel_index(index, [len(own) for own in self.levels.values()])
-        return {
-            name: own[int(at)] for (name, own), at in zip(self.levels.items(), places, strict=True)
-        }
+        """The value of each condition in one combination."""
+        places = zip(self.levels, np.unravel_index(index, self._shape), strict=True)
+        return {name: self.levels[name][int(at)] for name, at in places}
+
+    @property
+    def _shape(self) -> list[int]:
+        return [*map(len, self.levels.values())]
 
     def combination(self, index: int) -> tuple[Stimulus, Stimulus, str]:
-        """Target, reference, and a key of the values that they read. Raises Mistakes."""
+        """The target, the reference, and a hash of the values that they read. Raises Mistakes."""
         values = {**self.fixed, **self.values(index)}
         target = self._built(values)
         reference = self._built(overridden(values, self.reference)) if self.reference else target
@@ -62,18 +71,18 @@ class TrainingSet:
     def numbers(self) -> dict[int, Sequence[float]]:
         """The levels of each condition that has only numbers, by its position."""
         levels = enumerate(self.levels.values())
-        return {at: own for at, own in levels if all(type(each) in (int, float) for each in own)}
+        return {at: values for at, values in levels if {*map(type, values)} <= {int, float}}
 
     def representatives(self) -> Sequence[int]:
-        """The combinations that stand for all, in checks and in the key.
+        """The indices of the combinations that are checked, and that enter the content key.
 
-        In a large set these are each number once, and all mixtures of lowest and highest. Other
-        conditions may name files, so they are crossed with these in full.
+        In a large set they cover each number once, and every combination of lowest and highest
+        values. Conditions that are not numbers may name files, so they are crossed in full.
         """
         if len(self) <= _CHECKED_WHOLE or not (numbers := self.numbers):
             return range(len(self))
-        shape = [len(own) for own in self.levels.values()]
-        ends = ({int(np.argmin(own)), int(np.argmax(own))} for own in numbers.values())
+        shape = self._shape
+        ends = ({int(np.argmin(each)), int(np.argmax(each))} for each in numbers.values())
         turns = range(max(map(len, numbers.values())))
         chosen = np.zeros(shape, bool)
         for places in (*product(*ends), *([n % shape[at] for at in numbers] for n in turns)):
@@ -101,7 +110,7 @@ class TrainingPlan:
     """The training whose result this one starts from."""
 
     def setup(self, place: int, index: int) -> tuple[Setup, str]:
-        """One combination of the set at `place`, and a key of the values that its stimuli read."""
+        """One combination of the set at `place`, and a hash of the values that it reads."""
         target, reference, reads = self.sets[place].combination(index)
         pair = with_filed_thresholds(target, reference, self.pathway.periphery, self.listener_name)
         return Setup.of(*pair, self.pathway, self.observer, None, self.rate_hz), reads
@@ -114,12 +123,12 @@ class TrainingPlan:
 
     @cached_property
     def known_recordings(self) -> frozenset[str]:
-        """Those that imported weights were trained on, here or in the training before."""
+        """The recordings that imported weights were trained on, here or in an earlier training."""
         earlier = self.start.known_recordings if self.start else frozenset()
         return self.observer.known_recordings | earlier
 
     def resolved(self) -> dict[str, Any]:
-        """For the record."""
+        """The plan as plain data, which is stored with the results."""
         sets = [
             {
                 "stimulus": substitute(each.data, each.fixed),

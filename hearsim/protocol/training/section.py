@@ -1,4 +1,4 @@
-"""An observer's `training`, as it is written."""
+"""The section `training` of an observer, as the protocol gives it."""
 
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Self
@@ -58,12 +58,12 @@ def written_sets(training: Any) -> Iterator[dict[str, Any]]:
                 yield each
 
 
-def outward(observer: Mapping[str, Any], variable: str | None) -> Section:
-    """A copy without the names to which the observer's training gives values of its own."""
+def without_training_names(observer: Mapping[str, Any], variable: str | None) -> Section:
+    """A copy of an observer's data with None for each `$name` that its training defines."""
     copy: Section = blanked(dict(observer), ())
     for each in written_sets(copy.get("training")):
-        own = each.get("conditions")
+        conditions = each.get("conditions")
         if "stimulus" in each:
-            names = {variable, *(own if isinstance(own, dict) else ())}
+            names = {variable, *(conditions if isinstance(conditions, dict) else ())}
             each["stimulus"] = blanked(each["stimulus"], names)
     return copy

@@ -14,11 +14,11 @@ _LEAST_STEP_DB, _MOST_STEP_DB = 2.5, 5.0
 
 
 def staircase_values(procedure: Procedure) -> list[float]:
-    """Evenly spread over a staircase's range, but for those that it names. Other tracks name all.
+    """Further values to train at, evenly spread over a staircase's range; none for other tracks.
 
-    The range ends at the bounds and at the reference's value. Where it is open, it reaches three
-    times as far to the hard side of the start as to the easy side, since a start is meant to be
-    clearly audible.
+    The start and the bounds are left out, since the track lists them itself. The range ends at the
+    bounds and at the reference's value. Where it is open, it reaches three times as far to the hard
+    side of the start as to the easy side, since a start is meant to be clearly audible.
     """
     if not isinstance(track := procedure.track, Staircase):
         return []
@@ -46,7 +46,7 @@ def staircase_values(procedure: Procedure) -> list[float]:
 
 
 def _step(track: Staircase, variable: str) -> float:
-    """The track's first step, unless so many of them would fall short or reach absurdly far."""
+    """The step that sizes an open range: about the track's first, kept within usual limits."""
     if track.multiplicative:
         return math.log(2) / 2
     if split_unit(variable)[1].startswith("db"):

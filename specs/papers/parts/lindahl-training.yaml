@@ -1,6 +1,6 @@
 # Lindahl et al.'s network, trained on both of the paper's sets of sounds, and on each set alone.
 extends: lindahl-task.yaml
-subjects: {count: 4, vary: [weights]}      # four networks on one ear
+subjects: {count: 4, vary: [weights]}      # the networks share one ear
 
 observers:
   cnn: &cnn
