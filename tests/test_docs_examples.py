@@ -85,7 +85,9 @@ def test_the_yaml_is_valid(page, files):
         parts += [(family, v) for key, family in NAMED.items() for v in data.get(key, {}).values()]
         for family, part in parts:
             if is_complete(part):
-                built = family.model_validate({k: v for k, v in part.items() if k != "training"})
+                built = family.model_validate(
+                    {k: v for k, v in part.items() if k not in ("training", "central")}
+                )
                 if family is Stimulus:
                     built.check(100_000)
 
