@@ -71,15 +71,17 @@ class Trials:
     """Everything else about the same trials, if hearsim ran them."""
 
     @classmethod
-    def of(cls, session: Session, gives: str = "scores") -> "Trials":
-        """The answered trials of a session. `gives` is the observer's kind of evidence."""
+    def of(cls, session: Session) -> "Trials":
+        """The answered trials of a session."""
         procedure, by_series = session.procedure, session.outcomes.items()
         rows = [each for _, outcomes in by_series for each in outcomes]
         track = np.array([series.track for series, outcomes in by_series for _ in outcomes], int)
         target, response = np.array([(r.target, r.response) for r in rows], int).reshape(-1, 2).T
         width = procedure.intervals_per_trial
         evidence = np.array([[*r.evidence, *[np.nan] * width][:width] for r in rows], float)
-        record = Record(procedure, track, target, response, evidence, session.track_ends, gives)
+        record = Record(
+            procedure, track, target, response, evidence, session.track_ends, session.gives
+        )
         value = np.array([each.value for each in rows], float)
         return cls(procedure.variable or "", procedure.chance, value, response == target, record)
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from itertools import pairwise
 from typing import Any, ClassVar, Self
+from uuid import uuid4
 
 from pydantic import (
     BaseModel,
@@ -16,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from hearsim.base.code.keys import IN_SCRIPT
 from hearsim.base.errors import InputError, Mistakes, ParameterError, suggest
 from hearsim.base.files import InputFile
 from hearsim.base.hashing import code_key, digest
@@ -50,7 +52,7 @@ class Parameters(BaseModel):
         recomputation."""
         key: str | None = getattr(self, "_known_key", None)
         if key is None:
-            key = digest(type(self).__name__, code_key(type(self).__module__), dict(self))
+            key = digest(type(self).__name__, _code_key(type(self)), dict(self))
             object.__setattr__(self, "_known_key", key)
         return key
 
@@ -80,6 +82,8 @@ class Parameters(BaseModel):
     def _read(cls, data: Any, build: ModelWrapValidatorHandler[Self], info: ValidationInfo) -> Self:
         if isinstance(data, Mapping):
             if (chosen := cls._class_for(data)) is not cls:
+                if info.context and chosen.__module__ == "__main__":
+                    raise ParameterError("kind", IN_SCRIPT)  # Only a protocol gives a context.
                 return chosen.model_validate(data, context=info.context)
             cls._check_keys(data)
         return build(data)
@@ -139,6 +143,16 @@ class Component(Parameters):
                 "kind", f"the class {kinds[kind].__name__} must define {unwritten}"
             )
         return kinds[kind]
+
+
+def _code_key(model: type) -> str:
+    """A class in a script or notebook has no file to hash, so each definition gets a new key."""
+    return _random_key(model) if model.__module__ == "__main__" else code_key(model.__module__)
+
+
+@cache
+def _random_key(model: type) -> str:
+    return uuid4().hex
 
 
 @cache

@@ -36,7 +36,7 @@ class Pathway:
     channel_step: int = 1
     """The response has only channels 0, `channel_step`, 2 `channel_step` and so on."""
     has_tail: bool = True
-    """Whether the response goes on after the sound, until the ear and the aid have rung out."""
+    """Whether the response goes on after the sound, until aid, ear and stages have rung out."""
     variants: dict[str, "Pathway"] = field(default_factory=dict, init=False, repr=False)
     """The forms that observers have given this pathway, by the key of the observer."""
 
@@ -65,7 +65,9 @@ class Pathway:
         """How long the response goes on after a sound."""
         if not self.has_tail:
             return 0.0
-        return self.periphery.response_tail_ms(self.bin_ms) + aid_tail_ms(self.listener, rate_hz)
+        ear_ms = self.periphery.response_tail_ms(self.bin_ms)
+        stages_ms = sum(stage.response_tail_ms() for stage in self.central)
+        return aid_tail_ms(self.listener, rate_hz) + ear_ms + stages_ms
 
     @property
     def request(self) -> Request:

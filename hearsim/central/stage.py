@@ -27,6 +27,13 @@ class CentralStage(Component, family="central"):
         Draw random numbers only from `seed.generator()`.
         """
 
+    def response_tail_ms(self) -> float:
+        """For how long the output goes on after the input has ended, as a slow filter's does.
+
+        The pathway appends that much more silence, so that observers get the whole output.
+        """
+        return 0.0
+
     def describe(self, blank: Neurogram) -> Neurogram:
         """The form of the output for an input of this form, which holds only zeros.
 

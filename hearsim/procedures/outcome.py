@@ -19,6 +19,8 @@ class Answer(NamedTuple):
     notes: Notes | None = None
     frame: int | None = None
     """The frame's number, where each frame of a recording gets an answer."""
+    gives: str = "scores"
+    """The observer's kind of evidence."""
 
 
 class TrialOutcome(NamedTuple):

@@ -59,6 +59,8 @@ class Session:
         """The answered trials of each series that has begun."""
         self.track_ends: dict[int, TrackEnd] = {}
         """How each adaptive track has ended."""
+        self.gives = "scores"
+        """The kind of evidence in the answers."""
         self.next_number: int | None = None
         """The number of the next trial in its series; None once the session is over."""
         self._start_series()
@@ -95,12 +97,15 @@ class Session:
             self.next_value,
         ):
             raise InputError(f"trial {trial.number} is not the one that is waiting for an answer")
+        if not answers:
+            raise InputError("`record` takes the trial and its answer")
         layout, total = trial.layout, 0.0
         item = layout.item.name if layout.item else None
         played = trial.number, trial.value, trial.seed.integer(), layout.target, item
         given = [each if isinstance(each, Answer) else self._checked(each) for each in answers]
         for answer in given:
-            self.outcomes[self._series].append(TrialOutcome._make(played + answer))
+            self.outcomes[self._series].append(TrialOutcome._make(played + answer[:-1]))
+            self.gives = answer.gives
             total += (score := self.procedure.score(layout, answer.response))
         if self._tracker and not layout.catch:
             self._tracker.take(score)

@@ -8,7 +8,6 @@ from os import PathLike
 
 from hearsim.base.errors import InputError
 from hearsim.engine.cache.cache import Cache
-from hearsim.engine.cache.explain import TRIALS, explain
 from hearsim.engine.graph import SeriesGroup
 from hearsim.engine.nodes.node import Context, Node, uncached
 from hearsim.protocol.fit.candidates import Candidates
@@ -18,6 +17,7 @@ from hearsim.protocol.reading.plugins import PluginFiles
 from hearsim.store.database import Database
 from hearsim.store.reads import stored_trials
 from hearsim.study.experiment import Experiment, checked
+from hearsim.study.explain import TRIALS, explain
 from hearsim.study.run.workers import WorkerOptions
 
 _PROBED_GROUPS = 40

@@ -15,7 +15,6 @@ from hearsim.base.errors import InputError
 from hearsim.engine.cache.cache import Cache
 from hearsim.engine.graph import Graph
 from hearsim.engine.nodes.node import Context
-from hearsim.engine.previews import Played, TrialExample, choices
 from hearsim.protocol.cells.cell import described
 from hearsim.protocol.protocol import Protocol, Spec
 from hearsim.protocol.reading.overrides import Overrides
@@ -24,6 +23,7 @@ from hearsim.report.figures.canvas import encoded
 from hearsim.report.figures.intervals import interval_pictures
 from hearsim.report.figures.sketches import Example, sketch_interval
 from hearsim.stimuli.sound import REFERENCE_PA, resample
+from hearsim.study.examples import Played, TrialExample, choices
 from hearsim.study.experiment import checked
 
 _MAX_STIMULI = 6

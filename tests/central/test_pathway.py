@@ -14,7 +14,9 @@ from hearsim.engine.cache.cache import Cache
 from hearsim.engine.cache.responses import ResponseCache
 from hearsim.periphery import Axis, Bruce2018, Gammatone, Mrcg, Waveform
 from hearsim.periphery.tail import Timing
+from hearsim.protocol.protocol import load
 from hearsim.stimuli import Noise
+from tests.examples import small
 
 SEED = Seed("pathway")
 SOUND = Noise(duration_ms=30, level_db_spl=60).render()
@@ -157,3 +159,36 @@ def test_a_subclass_of_a_nerve_gives_its_own_response_in_every_bin_and_memory_or
         np.testing.assert_array_equal(response.counts, np.sqrt(plain.counts))
         assert response.counts.strides == again.counts.strides
     assert PathwayGroup(pathways, SOUND.rate_hz).cost(TIMING).cpu_s == 200
+
+
+def test_a_slow_stage_lengthens_the_tail():
+    class Delay(CentralStage):
+        kind: Literal["delay"] = "delay"
+
+        def response_tail_ms(self):
+            return 100.0
+
+        def process(self, response, seed):
+            return response.changed(counts=np.roll(response.counts, 100, axis=-1))
+
+    ear = Gammatone(channels=3)
+    plain, late = (Pathway(ear, central=each).respond(SOUND) for each in ([], [Delay()]))
+    np.testing.assert_array_equal(late.counts[..., 100 : late.driven_bins], plain.counts)
+
+
+def test_a_stage_from_a_notebook_works_in_a_pathway_and_is_refused_in_a_protocol():
+    def defined(gain):
+        class Gain(CentralStage):
+            __module__ = "__main__"
+            kind: Literal["gain"] = "gain"
+            draws_noise = False
+
+            def process(self, response, seed):
+                return response.changed(counts=gain * response.counts)
+
+        return Pathway(Gammatone(channels=3), central=[Gain()])
+
+    once, twice = together([defined(1), defined(2)])
+    np.testing.assert_array_equal(twice.counts, 2 * once.counts)
+    with pytest.raises(InputError, match=r"central\.0\.kind: .* script or notebook"):
+        load(small(central=[{"kind": "gain"}]))

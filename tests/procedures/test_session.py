@@ -8,8 +8,8 @@ import pytest
 
 from hearsim import InputError, Pathway, Session, VirtualListener
 from hearsim.analysis import Psychometric, Reversals, Trials
-from hearsim.observers import Energy, Logistic, Template
-from hearsim.periphery import Waveform
+from hearsim.observers import Energy, Logistic, Softmax, Template
+from hearsim.periphery import Gammatone, Waveform
 from hearsim.procedures import AdaptiveTrack, Constant, Nafc, Series, Staircase, Tracker, YesNo
 from hearsim.stimuli import Tone
 
@@ -109,3 +109,9 @@ def test_a_trained_observer_needs_its_memory():
     task = Nafc(**DETECTION, track=Constant(values=[50], trials=1))
     with pytest.raises(InputError, match="give it its `memory`"):
         VirtualListener(task, TONE, Pathway(Waveform()), Logistic())
+
+
+def test_trials_know_the_kind_of_their_evidence():
+    task = Nafc(**DETECTION, track=Constant(values=[50], trials=1))
+    model = VirtualListener(task, TONE, Pathway(Gammatone(cfs_hz=[1000])), Softmax(pairs=1))
+    assert Trials.of(model.run()).record.gives == "probabilities"

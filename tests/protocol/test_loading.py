@@ -102,7 +102,7 @@ def test_exclude_removes_the_cells_that_match_all_of_an_item():
 def test_a_listener_may_have_a_periphery_of_their_own():
     listeners = {"normal": {}, "ideal": {"periphery": {"kind": "waveform"}}}
     cells = load(small(listeners=listeners)).cells
-    assert {c.listener: c.design.at(1.0).periphery.kind for c in cells} == {
+    assert {c.listener: c.design.at(1.0).pathway.periphery.kind for c in cells} == {
         "normal": "bruce2018",
         "ideal": "waveform",
     }
@@ -116,7 +116,7 @@ def test_set_applies_after_the_preset():
     ]
     protocol = load(EXAMPLE, "smoke", overrides)
     design = protocol.cells[0].design
-    assert (design.at(2.0).periphery.channels, design.procedure.track.trials) == (3, 2)
+    assert (design.at(2.0).pathway.periphery.channels, design.procedure.track.trials) == (3, 2)
     assert design.procedure.track.values[:2] == (0.5, 2)
     assert (protocol.listeners, protocol.schema) == (["normal"], "gap_detection__smoke")
 

@@ -24,6 +24,10 @@ from hearsim.base.errors import InputError
 
 KEYED_SEPARATELY = True  # If a change here matters, it changes the keys that are computed.
 
+IN_SCRIPT = (
+    "a component that is defined in a script or notebook cannot be cached or sent to workers; "
+    "move it to a file of its own, and pass that as `plugin`"
+)
 _PACKAGE = Path(__file__).parents[2]
 
 
@@ -63,10 +67,7 @@ def _hash(*parts: object) -> str:
 @cache
 def dependencies(module: str) -> Dependencies:
     if module == "__main__":
-        raise InputError(
-            "a component that is defined in a script or notebook cannot be cached or sent to "
-            "workers; move it to a file of its own, and pass that as `plugin`"
-        )
+        raise InputError(IN_SCRIPT)
     if not _is_own(module):
         _read_root(module)
     found, pending, seen = Dependencies({}, set()), [module], {module}

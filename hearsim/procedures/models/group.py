@@ -136,7 +136,11 @@ class ModelGroup:
             for frame, row in enumerate(rows):
                 seed = trial.seed.child("answer", frame) if frame else trial.seed.child("answer")
                 chosen = procedure.answer(row, target, setup.observer, criterion, seed)
-                answers[-1].append(Answer(*chosen[:2], row, notes, frame if by_frame else None))
+                answers[-1].append(
+                    Answer(
+                        *chosen[:2], row, notes, frame if by_frame else None, setup.observer.gives
+                    )
+                )
         return answers
 
 

@@ -11,6 +11,7 @@ from hearsim.observers.observer import Observer
 from hearsim.observers.trained import TrainedObserver
 from hearsim.periphery import Listener, Periphery
 from hearsim.procedures.procedure import Procedure
+from hearsim.procedures.tracks.staircase_range import staircase_values
 from hearsim.protocol.cells.builder import Builder, longest_item
 from hearsim.protocol.cells.conditions import read_levels
 from hearsim.protocol.cells.names import Use, substitute, unescaped, uses
@@ -24,7 +25,6 @@ from hearsim.protocol.training.section import (
     without_training_names,
     written_sets,
 )
-from hearsim.protocol.training.staircase_range import staircase_values
 from hearsim.stimuli.sources.item import playing, plays_item
 from hearsim.stimuli.stimulus import Stimulus
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from hearsim.engine.cache.cache import Cache
 from hearsim.engine.nodes.node import Context
-from hearsim.engine.previews import choices
 from hearsim.protocol.protocol import Protocol
 from hearsim.report.figures.sketches import Example, packed, sketch_interval
 from hearsim.report.labels import cell_text
 from hearsim.store.database import Database
 from hearsim.store.writes import set_table
+from hearsim.study.examples import choices
 from hearsim.study.experiment import Experiment
 from hearsim.study.run.report_data import EXAMPLES, SETTINGS
 
