@@ -140,7 +140,8 @@ class Compare(Analysis):
             keyed({name: points[name] for name in points.columns}, added | origin)
         )
 
-        about = origin | {"human_conditions": pairing.fixed, "caveat": human.caveat}
+        caveat = " ".join([human.caveat, *(f"Left out: {each}." for each in human.left_out)])
+        about = origin | {"human_conditions": pairing.fixed, "caveat": caveat.strip()}
         apart = [name for name in cell if name not in pairing.shared or self._is_apart(name)]
         axes = [name for name in pairing.shared if name not in apart]
         # With the shared columns as factors, a column that merely describes one of them does not

@@ -263,7 +263,8 @@ class FitOutcome:
                 end = status.removesuffix("_limit")
                 yield status, f"The data give {name} only its {end} limit, {row[end]:g}."
             if row["at_bound"]:
-                yield "at_bound", f"{name} is at a bound, {row['value']:g}; if it can, widen it."
+                advice = "widen its range if that is possible"
+                yield "at_bound", f"{name} is at a bound, {row['value']:g}; {advice}."
 
     def _on_method(self) -> Iterator[tuple[str, str]]:
         targets = self.targets
