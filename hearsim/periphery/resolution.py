@@ -26,6 +26,29 @@ def shera_erb_hz(cfs_hz: FloatArray) -> FloatArray:
     return np.asarray(cfs_hz / (12.7 * (cfs_hz / 1000) ** 0.3))
 
 
+def quiet_threshold_db_spl(frequency_hz: FloatArray) -> FloatArray:
+    """The usual formula for a young listener's free-field threshold in quiet."""
+    khz = frequency_hz / 1000
+    return np.asarray(3.64 * khz**-0.8 - 6.5 * np.exp(-0.6 * (khz - 3.3) ** 2) + 1e-3 * khz**4)
+
+
+@dataclass(frozen=True)
+class SpreadOfExcitation:
+    """By how much the nearest channel's filter may weaken an audible cue at no cost to the result.
+
+    A pedestal is a single sound that is present in every interval, and whose change is the cue.
+    """
+
+    pedestal_loss_db: float
+    """The most by which a pedestal may be weakened."""
+    pedestal_db_sl: float
+    """The level above threshold that the weakened pedestal must keep."""
+    masked_loss_db: float
+    """The most by which a cue in a clearly audible noise may be weakened."""
+    certain_db_sl: float
+    """The level above threshold at which a sound cannot be mistaken for silence."""
+
+
 @dataclass(frozen=True, eq=False)
 class FrequencyResolution:
     """The positions and widths of an ear's channels, from `Periphery.frequency_resolution`.
@@ -51,6 +74,8 @@ class FrequencyResolution:
     """Whether an observer that reads every nth channel gets only every nth of `cfs_hz`."""
     remedy: str = ""
     """Advice that replaces the suggested values, such as "give the periphery more filters"."""
+    spread: SpreadOfExcitation | None = None
+    """What lets an audible sound lie further from a channel. None treats every sound as faint."""
 
     def reach_hz(self, cfs_hz: FloatArray) -> FloatArray:
         """How far a tone may lie from channels at these frequencies and still be heard."""

@@ -57,7 +57,7 @@ def narrow_cues(hz):
         {"kind": "mix", "parts": [tone(1000, 60), tone(hz), NOISE]},
         {"kind": "in_noise", "signal": tone(hz, 0), "noise": NOISE, "snr_db": "$x"},
         {"kind": "masker_probe", "masker": tone(1000, 60), "probe": tone(hz), "delay_ms": 5},
-        {"kind": "am", "carrier": tone(hz, 60), "modulation_hz": 8, "depth_db": "$x"},
+        {"kind": "am", "carrier": tone(hz, 15), "modulation_hz": 8, "depth_db": "$x"},
         {"kind": "rove", "stimulus": tone(hz), "parameter": "gain_db", "plus_minus": 3},
         harmonic | {"lowest_harmonic": 4, "highest_harmonic": 4, "level_db_spl": "$x"},
     ]

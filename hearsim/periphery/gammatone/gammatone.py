@@ -28,7 +28,9 @@ from hearsim.periphery.resolution import (
     HIGHEST_HZ,
     LOWEST_HZ,
     FrequencyResolution,
+    SpreadOfExcitation,
     glasberg_moore_erb_hz,
+    quiet_threshold_db_spl,
 )
 from hearsim.periphery.ringing import gammatone_tail_ms
 from hearsim.stimuli.sound import Sound, rms_pa
@@ -107,6 +109,8 @@ class Gammatone(Periphery):
             self.channel_cfs_hz,
             lambda cfs_hz: self.bandwidth_erbs * glasberg_moore_erb_hz(cfs_hz),
             listed_by_hand=self.cfs_hz is not None,
+            # Only compression hides a loss, here up to 3 dB of output, since no filter widens.
+            spread=SpreadOfExcitation(3 / self.compression, _COMPRESSED_DB[0], 0.0, 0.0),
         )
 
     def respond(
@@ -220,12 +224,6 @@ class _Design(NamedTuple):
     thresholds_db_spl: FloatArray
     """Each channel's threshold for a tone at its centre, without the attenuation."""
     loss: DividedLoss
-
-
-def quiet_threshold_db_spl(frequency_hz: FloatArray) -> FloatArray:
-    """The usual formula for a young listener's free-field threshold in quiet."""
-    khz = frequency_hz / 1000
-    return np.asarray(3.64 * khz**-0.8 - 6.5 * np.exp(-0.6 * (khz - 3.3) ** 2) + 1e-3 * khz**4)
 
 
 @lru_cache(maxsize=16)

@@ -32,6 +32,7 @@ from hearsim.periphery.resolution import (
     HIGHEST_HZ,
     LOWEST_HZ,
     FrequencyResolution,
+    SpreadOfExcitation,
     glasberg_moore_erb_hz,
     shera_erb_hz,
 )
@@ -258,8 +259,12 @@ class Nerve(CountedLayout, Periphery):
 
     def frequency_resolution(self, rate_hz: float) -> FrequencyResolution:
         bandwidth_hz = shera_erb_hz if self.tuning == "shera" else glasberg_moore_erb_hz
+        # On bruce2018 at 1 and 4 kHz, these limits keep thresholds within about 3 dB.
+        spread = SpreadOfExcitation(
+            pedestal_loss_db=30, pedestal_db_sl=5, masked_loss_db=8, certain_db_sl=20
+        )
         return FrequencyResolution(
-            self.channel_cfs_hz, bandwidth_hz, listed_by_hand=self.cfs_hz is not None
+            self.channel_cfs_hz, bandwidth_hz, listed_by_hand=self.cfs_hz is not None, spread=spread
         )
 
     def _sums_bins(self, fine_ms: float, bin_ms: float) -> bool:

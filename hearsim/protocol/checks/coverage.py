@@ -8,10 +8,10 @@ from hearsim.central.pathway import Pathway
 from hearsim.periphery.coverage import check_coverage
 from hearsim.periphery.periphery import Periphery
 from hearsim.procedures.models.setup import Setup
+from hearsim.procedures.models.spread import spread_bands
 from hearsim.procedures.track import AdaptiveTrack
 from hearsim.protocol.cells.cell import Design
 from hearsim.protocol.cells.sensation import sensation_parts
-from hearsim.protocol.checks.spread import spread_bands
 from hearsim.stimuli.cue import Band, bands_of, cue_of, source_bands
 from hearsim.stimuli.sources.item import CorpusItem
 from hearsim.stimuli.stimulus import Stimulus

@@ -1,8 +1,8 @@
 """How far an audible sound spreads over the channels, so that sparse channels may do for it.
 
 A faint tone needs a channel very near it. A sound that is well above threshold in every interval
-excites distant channels too, and they carry a change in it just as well. The limits here were
-measured on `bruce2018` at 1 and 4 kHz, where they keep thresholds within about 3 dB.
+excites distant channels too, and they carry a change in it just as well. Each ear states its
+limits in a `SpreadOfExcitation`.
 """
 
 import math
@@ -11,20 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hearsim.periphery.gammatone.gammatone import Gammatone, quiet_threshold_db_spl
-from hearsim.periphery.nerve.nerve import Nerve
-from hearsim.periphery.resolution import REACH_BANDWIDTHS
+from hearsim.periphery.resolution import (
+    REACH_BANDWIDTHS,
+    SpreadOfExcitation,
+    quiet_threshold_db_spl,
+)
 from hearsim.procedures.models.setup import Setup
 from hearsim.stimuli.cue import Band, bands_of, source_bands
 from hearsim.stimuli.source import Source
 from hearsim.stimuli.sources.noise import Noise
 from hearsim.stimuli.stimulus import Part, Stimulus
 
-_PEDESTAL_MARGIN_DB, _MOST_PEDESTAL_LOSS_DB = 5.0, 30.0
-_LEAST_MASKER_DB_SL, _MASKED_LOSS_DB = 20.0, 8.0
-_CERTAIN_DB_SL = 20.0
-"""The nerve's response to a sound this far above threshold cannot be mistaken for silence."""
-_COMPRESSED_FROM_DB_SL = 30.0
+_LEAST_MASKER_DB_SL = 20.0
+"""A noise this far above threshold within one filter counts as clearly audible."""
 
 
 class _Place(NamedTuple):
@@ -40,9 +39,9 @@ def spread_bands(cue: Sequence[Band], setup: Setup, asks_if_heard: bool) -> Iter
 
     With `asks_if_heard` the trials can show only whether the target is heard, and no threshold.
     """
-    if not (setup.pathway and isinstance(ear := setup.pathway.periphery, Nerve | Gammatone)):
+    resolution = setup.pathway and setup.pathway.periphery.frequency_resolution(setup.rate_hz)
+    if not (setup.pathway and resolution and resolution.spread):
         return
-    resolution = ear.frequency_resolution(setup.rate_hz)
     for band in cue:
         if not resolution.cfs_hz[0] <= band.centre_hz <= resolution.cfs_hz[-1]:
             continue
@@ -52,7 +51,7 @@ def spread_bands(cue: Sequence[Band], setup: Setup, asks_if_heard: bool) -> Iter
         hz = np.array([band.centre_hz])
         threshold = quiet_threshold_db_spl(hz) + setup.pathway.listener.hearing_loss_db(hz)
         place = _Place(band.centre_hz, erb_hz, float(threshold[0]))
-        if (loss_db := _harmless_loss_db(setup, ear, place, asks_if_heard)) > 0:
+        if (loss_db := _harmless_loss_db(setup, resolution.spread, place, asks_if_heard)) > 0:
             # The distance at which a fourth-order gammatone has lost so much.
             distance_hz = 1.019 * erb_hz * math.sqrt(10 ** (loss_db / 40) - 1)
             own_reach_hz = REACH_BANDWIDTHS * erb_hz
@@ -61,25 +60,22 @@ def spread_bands(cue: Sequence[Band], setup: Setup, asks_if_heard: bool) -> Iter
 
 
 def _harmless_loss_db(
-    setup: Setup, ear: Nerve | Gammatone, place: _Place, asks_if_heard: bool
+    setup: Setup, spread: SpreadOfExcitation, place: _Place, asks_if_heard: bool
 ) -> float:
     """By how much the nearest channel's filter may weaken the cue without changing the result."""
     target, reference, rate_hz = setup.target, setup.reference, setup.rate_hz
     sources = [part for part in target.walk() if not any(part.stimulus.children())]
     if len(sources) > 1:
         masker_db_sl = max(_masker_levels_db_sl(reference, place, rate_hz), default=0.0)
-        # The nerve's filters widen with the masker's level, and gammatones do not.
-        return _MASKED_LOSS_DB * (isinstance(ear, Nerve) and masker_db_sl >= _LEAST_MASKER_DB_SL)
+        return spread.masked_loss_db if masker_db_sl >= _LEAST_MASKER_DB_SL else 0.0
     if not (pedestal := bands_of(reference, rate_hz)):
-        margin_db = _CERTAIN_DB_SL if isinstance(ear, Nerve) else 0.0
-        return _level_db_sl(target, sources[0], place, rate_hz) - margin_db if asks_if_heard else 0
+        level_db_sl = _level_db_sl(target, sources[0], place, rate_hz)
+        return level_db_sl - spread.certain_db_sl if asks_if_heard else 0.0
     apart_hz = min(abs(each.centre_hz - place.centre_hz) - each.half_width_hz for each in pedestal)
     if apart_hz > place.erb_hz / 2:
         return 0.0  # A sideband that the ear resolves is heard as a faint tone of its own.
     level_db_sl = _level_db_sl(reference, next(reference.walk()), place, rate_hz)
-    if isinstance(ear, Nerve):
-        return min(level_db_sl - _PEDESTAL_MARGIN_DB, _MOST_PEDESTAL_LOSS_DB)
-    return min(level_db_sl - _COMPRESSED_FROM_DB_SL, 3 / ear.compression)
+    return min(level_db_sl - spread.pedestal_db_sl, spread.pedestal_loss_db)
 
 
 def _masker_levels_db_sl(reference: Stimulus, place: _Place, rate_hz: float) -> Iterator[float]:
