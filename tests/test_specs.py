@@ -60,4 +60,4 @@ def test_the_smoke_preset_gives_the_pinned_trials(spec, run, with_data_if_needed
 def test_every_other_preset_loads(spec, with_data_if_needed):
     for preset in [None, *(p for p in read_protocol(spec).data["presets"] if p != "smoke")]:
         protocol = with_data_if_needed(lambda preset=preset: load(spec, preset))
-        assert protocol.cells or protocol.probes
+        assert protocol.cells or protocol.measure_cells

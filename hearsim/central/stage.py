@@ -15,9 +15,13 @@ class CentralStage(Component, family="central"):
     """The quantities that the stage can process; None for all."""
     draws_noise: ClassVar[bool] = True
     """Set this to False if `process` never uses its seed. Its result for a repeated response is
-    then computed only once."""
+    then computed only once. A subclass does not inherit this."""
     cpu_s_per_s: ClassVar[float] = 0.01
     """About how many CPU seconds a second of response takes, for `hearsim plan`."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.draws_noise = vars(cls).get("draws_noise", True)
 
     @abstractmethod
     def process(self, response: Neurogram, seed: Seed) -> Neurogram:

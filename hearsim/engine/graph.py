@@ -30,7 +30,7 @@ class Graph:
         self.series = [each for listed in by_cell for each in listed]
         self.cell_numbers = [number for number, listed in enumerate(by_cell) for _ in listed]
         """For each series, the position of its cell in the protocol."""
-        self.measurements = [Measurement(probe, protocol.outline) for probe in protocol.probes]
+        self.measurements = [Measurement(cell, protocol.outline) for cell in protocol.measure_cells]
 
     def wanted(self, groups: Sequence["SeriesGroup"]) -> list[Node]:
         """The nodes that these groups and the measurements need."""

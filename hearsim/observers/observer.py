@@ -117,10 +117,14 @@ class ListeningObserver(Observer):
     """The values of `Neurogram.quantity` that the observer can judge; None for all."""
     reads_internal_noise: ClassVar[bool] = True
     """Set this to False if `evidence` does not read `internal_noise`, which is added afterwards.
-    Observers that differ only in that noise then share one call."""
+    Observers that differ only in that noise then share one call. It is not inherited."""
 
     bin_ms: Positive = 1.0
     """The width of the time bins in which the ear's response is counted."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.reads_internal_noise = vars(cls).get("reads_internal_noise", True)
 
     @abstractmethod
     def evidence(

@@ -16,8 +16,6 @@ from hearsim.periphery.periphery import Periphery
 class WindowedObserver(ListeningObserver):
     """An observer that can be restricted to a time window of each interval."""
 
-    reads_internal_noise = False
-
     window_ms: tuple[NonNegative, NonNegative] | None = None
     """The start and end of the window, counted from the start of the interval with its padding; by
     default the whole interval. A window that reaches the end of the sound also takes in the ear's

@@ -125,9 +125,9 @@ def _of_measures(graph: Graph, stimuli: int, listeners: int) -> list[MeasureExam
     by_stimulus: dict[str, tuple[dict[str, Any], dict[str, Score]]] = {}
     for measurement in graph.measurements:
         if measurement.needs and isinstance(score := measurement.needs[0], Score):
-            row = measurement.probe.row
+            row = measurement.cell.row
             labels = {name: row[name] for name in row if name not in ("listener", "subject")}
-            _, scores = by_stimulus.setdefault(measurement.probe.stimulus_reads, (labels, {}))
+            _, scores = by_stimulus.setdefault(measurement.cell.stimulus_reads, (labels, {}))
             scores.setdefault(str(row["listener"]), score)
     return [
         MeasureExample(labels, dict(_spread(list(scores.items()), listeners)))

@@ -69,7 +69,7 @@ class Experiment:
         """A hash of the protocol, its inputs and its components, from which a run's ID is made."""
         protocol = self.protocol
         written = json.dumps(self._written), protocol.preset
-        measured = [(m.needs, m.probe.periphery, m.probe.listener) for m in self.graph.measurements]
+        measured = [(m.needs, m.cell.periphery, m.cell.listener) for m in self.graph.measurements]
         parts = self.keys, measured, protocol.rows, protocol.rules, protocol.analyses
         # Patients' names and kept columns come from a file, so the protocol's text does not cover
         # them.

@@ -53,10 +53,11 @@ class Plan:
     def _stages(self) -> Iterator[tuple[str, str]]:
         protocol, outline = self.protocol, self.protocol.outline
         setups = [cell.design.at(cell.design.first_value) for cell in protocol.cells]
-        stimuli = [each.target for each in setups] + [s for p in protocol.probes for s in p.stimuli]
+        stimuli = [each.target for each in setups]
+        stimuli += [each for cell in protocol.measure_cells for each in cell.stimuli]
         kinds = {part.stimulus.kind: None for each in stimuli for part in each.walk()}
         ears = [each.pathway.periphery for each in setups if each.pathway] + [
-            each.periphery for each in protocol.probes
+            each.periphery for each in protocol.measure_cells
         ]
         if kinds:
             yield "sounds", f"{', '.join(kinds)}, at {outline.rate_hz:g} Hz"

@@ -27,10 +27,10 @@ def figure(scores: pd.DataFrame, preset: str | None) -> Figure:
     """The pictures are of one token, and the scores are means over all."""
     drawn, grid = panels(6.5)
     protocol = load(PAPERS / "haro-similarity.yaml", preset)
-    for probe in (each for each in protocol.probes if each.view == _MEASURES[0]):
-        state = State._make(probe.row[name] for name in State._fields)
-        sound = probe.stimuli[0].render(protocol.outline.rate_hz, seed=1)
-        response = probe.periphery.neurogram(sound, probe.listener, bin_ms=_BIN_MS)
+    for cell in (each for each in protocol.measure_cells if each.view == _MEASURES[0]):
+        state = State._make(cell.row[name] for name in State._fields)
+        sound = cell.stimuli[0].render(protocol.outline.rate_hz, seed=1)
+        response = cell.periphery.neurogram(sound, cell.listener, bin_ms=_BIN_MS)
         counts, axes = response.counts.sum(axis=0), grid[state]
         times_ms = _BIN_MS * (np.arange(counts.shape[1]) + 0.5)
         image = axes.pcolormesh(times_ms, response.cfs_hz, counts, vmin=0, vmax=300, cmap=_GREYS)

@@ -98,3 +98,50 @@ def test_hamachers_detector_does_not_apply_its_stage_twice(run):
 def test_a_mistake_is_named_before_any_simulation(plugin, sections, message):
     with pytest.raises(InputError, match=message):
         load(protocol(**sections), plugin=plugin)
+
+
+def test_measures_are_taken_before_the_stages_whatever_those_read():
+    stages = [{"kind": "forward_masking", "release_ms": "$release_ms"}]
+    spec = protocol(
+        conditions={"release_ms": [10, 70]},
+        central=stages,
+        listeners={"usual": {"audiogram": "N2"}, "own": {"audiogram": "N2", "central": stages}},
+    )
+    assert [each.row for each in load(spec).measure_cells] == [
+        {"listener": name, "subject": 0} for name in ("usual", "own")
+    ]
+
+
+SUBCLASSES = """
+from typing import Literal
+from hearsim.central import ForwardMasking
+from hearsim.observers import Energy
+
+class NoisyMasking(ForwardMasking):
+    kind: Literal["noisy_masking"] = "noisy_masking"
+
+    def process(self, response, seed):
+        masked = super().process(response, seed)
+        return masked.changed(counts=masked.counts + seed.generator().random(masked.counts.shape))
+
+class Offset(Energy):
+    kind: Literal["offset"] = "offset"
+
+    def score(self, response, memory):
+        return 1e6 * self.internal_noise
+"""
+
+
+def test_a_subclass_does_not_inherit_its_parents_promise_to_ignore_noise(run, tmp_path):
+    (path := tmp_path / "subclasses.py").write_text(SUBCLASSES)
+    tone = {"kind": "tone", "frequency_hz": 1000, "duration_ms": 300, "level_db_spl": "$x"}
+    track = {"kind": "constant", "values": [60], "trials": 4}
+    procedure = {"kind": "nafc", "variable": "x", "reference": {"x": "off"}, "track": track}
+    ear = {"kind": "gammatone", "low_hz": 500, "high_hz": 2000, "channels": 40}
+    spec = protocol(stimulus=tone, periphery=ear, procedure=procedure)
+    noisy = run(spec | {"central": {"kind": "noisy_masking"}}, plugin=path)
+    assert len(np.unique(np.stack(noisy.trials.evidence))) == 8
+    observers = {name: {"kind": "offset", "internal_noise": int(name)} for name in "12"}
+    found = evidence(run(spec | {"observers": observers}, plugin=path), "observer")
+    for name, own in found.items():
+        np.testing.assert_allclose(own, 1e6 * int(name), atol=20)

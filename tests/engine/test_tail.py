@@ -141,7 +141,7 @@ def test_a_measure_gets_what_an_aid_delays_past_the_end_of_the_sound():
         "measures": {"m": {"kind": "nsim"}},
     }
     protocol = load(spec)
-    (score,) = Measurement(protocol.probes[0], protocol.outline).needs
+    (score,) = Measurement(protocol.measure_cells[0], protocol.outline).needs
     played = score.stimulus.render()
     heard_energy = np.sum(score.ear.listener.aided(played).pascals ** 2)
     assert heard_energy == pytest.approx(np.sum(played.pascals**2))

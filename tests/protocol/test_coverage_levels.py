@@ -80,3 +80,16 @@ def test_one_clearly_audible_level_gives_no_threshold_that_could_be_wrong(values
     spec = protocol(tone(1000), {"kind": "gammatone", "channels": 4})
     spec["procedure"]["track"]["values"] = values
     assert is_accepted(spec) == accepted
+
+
+def test_each_listener_is_checked_at_each_level():
+    def pedestals(levels_db_spl, **listeners):
+        spec = protocol(tone(1000, "$x", gain_db="$gain_db"), nerve(6), listeners=listeners)
+        spec["procedure"]["reference"] = {"gain_db": 0}
+        spec["procedure"]["track"]["values"] = levels_db_spl
+        return spec | {"conditions": {"gain_db": [3]}}
+
+    impaired = {"audiogram": {1000: 45}}
+    assert is_accepted(pedestals([95, 60], normal={}))
+    assert is_accepted(pedestals([95], impaired=impaired))
+    assert not is_accepted(pedestals([95, 60], normal={}, impaired=impaired))

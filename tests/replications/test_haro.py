@@ -55,15 +55,15 @@ def test_the_controls_end_at_chance(run, control):
 
 
 def test_both_protocols_have_the_papers_twelve_ears():
-    probes = load(PAPERS / "haro-similarity.yaml").probes
+    measure_cells = load(PAPERS / "haro-similarity.yaml").measure_cells
     cells = [cell for cell in load(HARO, "laptop").cells if cell.listener == "states"]
     fibres = {"intact": [20, 20, 60], "damaged": [0, 0, 52]}
     for state in STATES.values():
         wanted = state._asdict().items()
-        probe = next(each for each in probes if wanted <= each.row.items())
+        measured = next(each for each in measure_cells if wanted <= each.row.items())
         cell = next(each for each in cells if wanted <= each.row.items())
-        assert cell.design.pathway.listener.at(None) == probe.listener
-        types = probe.periphery.population(probe.listener).type
+        assert cell.design.pathway.listener.at(None) == measured.listener
+        types = measured.periphery.population(measured.listener).type
         counts = [(types == each).sum() / 128 for each in ("low", "medium", "high")]
         assert counts == pytest.approx(fibres[state.nerve], abs=0.01)
 

@@ -51,7 +51,7 @@ def silent_setup(setup: Setup, source: Source, start_ms: float) -> Setup:
         (), gain_db=0, onset_ms=0, pad_ms=(before_ms, after_ms), **absolute_level(OFF)
     )
     seed = setup.seed.frozen().at("quiet")
-    return replace(setup, target=alone, reference=alone, value=None, seed=seed)
+    return replace(setup, target=alone, reference=alone, value=None, seed=seed, fixed_timing=None)
 
 
 def threshold_db_spl(silent: Setup, store: ResponseStore | None = None) -> float:

@@ -99,39 +99,39 @@ class Score(_Hearing):
 class Measurement:
     """One measure on one ear: the nodes that it needs, and the rows that it adds to its view."""
 
-    def __init__(self, probe: MeasureCell, outline: Outline) -> None:
-        self.probe, self._rate_hz = probe, outline.rate_hz
-        subject = int(probe.row["subject"] or 0)
+    def __init__(self, cell: MeasureCell, outline: Outline) -> None:
+        self.cell, self._rate_hz = cell, outline.rate_hz
+        subject = int(cell.row["subject"] or 0)
         fibres, self._seed, _ = outline.subject_seeds(subject)
         fold = outline.subjects.variant("fold", subject)
-        self._corpus = probe.procedure and probe.procedure.for_fold(fold, Seed.of(outline.seed))
-        self._ear = Ear(probe.periphery, probe.listener, fibres)
+        self._corpus = cell.procedure and cell.procedure.for_fold(fold, Seed.of(outline.seed))
+        self._ear = Ear(cell.periphery, cell.listener, fibres)
         self.needs: list[Node] = []
-        if isinstance(measure := probe.measure, SoundMeasure):
+        if isinstance(measure := cell.measure, SoundMeasure):
             self.needs += self._scores(measure)
         elif isinstance(measure, ModelAudiogram):
             self.needs += [
                 ToneThreshold(self._ear._replace(listener=listener), frequency_hz, self._seed)
                 for frequency_hz in measure.frequencies_hz
-                for listener in (probe.listener, HEALTHY)
+                for listener in (cell.listener, HEALTHY)
             ]
 
     def _scores(self, measure: SoundMeasure) -> list[Score]:
-        probe = self.probe
+        cell = self.cell
         levels, clean_levels = (
             tuple(
                 SensationLevel(part, ear_thresholds(part, self._ear, self._seed))
                 for part in sensation_parts(stimulus)
             )
-            for stimulus in probe.stimuli
+            for stimulus in cell.stimuli
         )
-        tail_ms = probe.periphery.response_tail_ms(MEASURED_BIN_MS)
-        tail_ms += aid_tail_ms(probe.listener, self._rate_hz)
+        tail_ms = cell.periphery.response_tail_ms(MEASURED_BIN_MS)
+        tail_ms += aid_tail_ms(cell.listener, self._rate_hz)
         scores = []
         for token in range(measure.tokens):
-            played = [playing(stimulus, self._item(token)) for stimulus in probe.stimuli]
+            played = [playing(stimulus, self._item(token)) for stimulus in cell.stimuli]
             sound, clean = with_tail(played, tail_ms)
-            occasion = self._rate_hz, self._seed.at(probe.stimulus_reads, "measure", token)
+            occasion = self._rate_hz, self._seed.at(cell.stimulus_reads, "measure", token)
             normal = NormalResponse(measure, self._ear.normal, clean, clean_levels, *occasion)
             scores.append(Score(measure, self._ear, sound, levels, *occasion, normal))
         return scores
@@ -140,27 +140,27 @@ class Measurement:
         return self._corpus.trial_layout(self._seed, 0, token).item if self._corpus else None
 
     def rows(self, context: Context) -> list[dict[str, Any]]:
-        rows, labels = self._rows(context), self.probe.row
+        rows, labels = self._rows(context), self.cell.row
         # An audiogram's frequencies must not hide those of a condition that the ear reads.
         return [row | {f"condition_{k}": labels[k] for k in row if k in labels} for row in rows]
 
     def _rows(self, context: Context) -> list[dict[str, Any]]:
-        probe = self.probe
+        cell = self.cell
         found = [{k: float(v) for k, v in context.result(node).items()} for node in self.needs]
-        if isinstance(probe.measure, ModelAudiogram):
+        if isinstance(cell.measure, ModelAudiogram):
             levels = np.reshape([each["db_spl"] for each in found], (-1, 2))
             return [
                 {"frequency_hz": hz, "threshold_db_spl": own, "threshold_db_hl": own - healthy}
-                for hz, (own, healthy) in zip(probe.measure.frequencies_hz, levels, strict=True)
+                for hz, (own, healthy) in zip(cell.measure.frequencies_hz, levels, strict=True)
             ]
-        if probe.measure is not None:
+        if cell.measure is not None:
             return [
                 {"token": token, **({"item": item.name} if (item := self._item(token)) else {})}
                 | each
                 for token, each in enumerate(found)
             ]
-        requested = dict(probe.listener.audiogram or {})
-        reached = probe.periphery.reached_loss_db(probe.listener.unaided, list(requested))
+        requested = dict(cell.listener.audiogram or {})
+        reached = cell.periphery.reached_loss_db(cell.listener.unaided, list(requested))
         return [
             {"frequency_hz": hz, "requested_db_hl": asked, "reached_db_hl": got}
             for (hz, asked), got in zip(requested.items(), reached, strict=True)

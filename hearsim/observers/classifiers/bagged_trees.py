@@ -22,6 +22,8 @@ class BaggedTrees(Classifier):
     A class scores the logarithm of its share of the votes, with half a vote added to each.
     """
 
+    reads_internal_noise = False
+
     kind: Literal["bagged_trees"] = "bagged_trees"
     trees: Annotated[Count, Field(le=10_000)] = 30
     """The number of trees."""

@@ -21,6 +21,8 @@ class Logistic(Classifier):
     Every class weighs the same, however many inputs it has.
     """
 
+    reads_internal_noise = False
+
     kind: Literal["logistic"] = "logistic"
     penalty: Annotated[Number, Field(ge=1e-6, le=1e9)] | None = None
     """The strength of the ridge penalty, which is scikit-learn's 1/C: this times half the squared

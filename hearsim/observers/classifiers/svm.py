@@ -29,6 +29,8 @@ class Svm(Classifier):
     With two classes, their scores differ by the decision value.
     """
 
+    reads_internal_noise = False
+
     kind: Literal["svm"] = "svm"
     kernel: Literal["linear", "quadratic", "cubic"] = "linear"
     """The kernel: x·z, (1 + x·z)² or (1 + x·z)³, of standardised inputs divided by

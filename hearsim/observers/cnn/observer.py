@@ -43,6 +43,8 @@ _ADAMW = Citation(
 class Cnn(CnnSettings):
     """A convolutional network, trained by Adam on the cross-entropy of its classes."""
 
+    reads_internal_noise = False
+
     kind: Literal["cnn"] = "cnn"
 
     def check_start(self, other: TrainedObserver) -> None:

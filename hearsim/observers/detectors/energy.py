@@ -26,6 +26,8 @@ class Energy(WindowedObserver, ScoringObserver):
     that add something to the reference.
     """
 
+    reads_internal_noise = False
+
     kind: Literal["energy"] = "energy"
     exponent: Annotated[Positive, Field(le=16)] = 2.0
     """The power to which each magnitude is raised; 1 counts spikes."""

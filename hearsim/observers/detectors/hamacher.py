@@ -20,6 +20,7 @@ class Hamacher(CorrelatingObserver):
     """
 
     gives = "votes"
+    reads_internal_noise = False
 
     kind: Literal["hamacher"] = "hamacher"
     learn_at: PracticeValue = "current"

@@ -28,6 +28,8 @@ class Neurometric(WindowedObserver, ScoringObserver):
     and offset, which are steeper than any gap.
     """
 
+    reads_internal_noise = False
+
     kind: Literal["neurometric"] = "neurometric"
     smoothing_ms: Positive = 15.0
     """The length of the centred moving average: a whole number of bins."""

@@ -80,6 +80,8 @@ class RatePlace(PoissonObserver):
     The score is the natural log of the likelihood ratio of target to reference.
     """
 
+    reads_internal_noise = False
+
     kind: Literal["rate_place"] = "rate_place"
 
     def _cells(self, activity: NDArray[Any]) -> NDArray[Any]:
@@ -95,6 +97,8 @@ class AllInformation(PoissonObserver):
 
     The score is the natural log of the likelihood ratio of target to reference.
     """
+
+    reads_internal_noise = False
 
     kind: Literal["all_information"] = "all_information"
     bin_ms: Positive = 0.1

@@ -23,6 +23,7 @@ class Softmax(CorrelatingObserver):
 
     gives = "probabilities"
     decision_keys = CorrelatingObserver.decision_keys | {"temperature"}
+    reads_internal_noise = False
 
     kind: Literal["softmax"] = "softmax"
     temperature: Positive = 0.02

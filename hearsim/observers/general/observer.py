@@ -38,6 +38,7 @@ class General(LearningObserver):
     """
 
     accepts = FIRING
+    reads_internal_noise = False
 
     kind: Literal["general"] = "general"
     pairs: Annotated[Index, Field(le=256)] = 32

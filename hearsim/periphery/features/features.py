@@ -127,7 +127,8 @@ class FeatureEar(Periphery):
         return gammatone_tail_ms(self.low_hz) + bin_ms
 
     def noise_seed(self, seed: Seed) -> Seed:
-        return Seed("")
+        """The model has no noise, but a subclass's own `respond` may add some."""
+        return Seed("") if type(self).respond is FeatureEar.respond else seed
 
     def check_bin(self, bin_ms: float) -> None:
         shortest_ms, longest_ms = _HOP_RANGE_MS

@@ -155,7 +155,8 @@ class Gammatone(Periphery):
         return self.labelled(Neurogram.blank(self.channel_cfs_hz, bin_ms, duration_ms))
 
     def noise_seed(self, seed: Seed) -> Seed:
-        return Seed("")
+        """The model has no noise, but a subclass's own `respond` may add some."""
+        return Seed("") if type(self).respond is Gammatone.respond else seed
 
     def check_listener(self, listener: Listener) -> None:
         super().check_listener(listener)

@@ -31,6 +31,8 @@ class Setup:
     """The root of the seeds of trials and practice."""
     notes: tuple[Mapping[str, float], Mapping[str, float]] = ({}, {})
     """Numbers to store with each reference and each target interval, such as its level."""
+    fixed_timing: Timing | None = None
+    """The timing, if it does not follow from the two stimuli."""
 
     @classmethod
     def of(
@@ -75,15 +77,19 @@ class Setup:
         return replace(self, pathway=pathway, seed=seed)
 
     def without_target(self) -> "Setup":
-        """A setup of the reference alone, which all values with that reference have in common."""
-        return replace(self, target=self.reference, value=None, notes=(self.notes[0],) * 2)
+        """A setup of the reference alone, which other values may have in common with this one.
+
+        It keeps the timing, since a target that ends later lengthens the reference's response too.
+        """
+        notes, timing = (self.notes[0],) * 2, self.timing
+        return replace(self, target=self.reference, value=None, notes=notes, fixed_timing=timing)
 
     @cached_property
     def timing(self) -> Timing:
         """The timing that target and reference share."""
-        return Timing.of([self.target, self.reference])
+        return self.fixed_timing or Timing.of([self.target, self.reference])
 
     @cached_property
     def content_key(self) -> str:
         parts = self.target, self.reference, self.pathway, self.observer
-        return digest(parts, self.value, self.rate_hz, self.seed)
+        return digest(parts, self.fixed_timing, self.value, self.rate_hz, self.seed)

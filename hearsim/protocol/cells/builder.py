@@ -20,7 +20,6 @@ from hearsim.stimuli import Stimulus
 from hearsim.stimuli.corpora.corpus import Item
 
 MAX_CELLS = 100_000
-_OUTSIDE_PROFILE = ("periphery", "central")
 
 
 class Builder:
@@ -83,20 +82,25 @@ class Builder:
             return ("listeners", entry, section), settings[section]
         return (section,), getattr(self.outline, section)
 
+    def written_profile(self, listener: str) -> dict[str, Any]:
+        """A listener's settings, without any `periphery` or `central`."""
+        settings = self.listeners[listener].settings
+        return {k: v for k, v in settings.items() if k not in ("periphery", "central")}
+
     def pathway(
         self,
         listener: str,
         values: Mapping[str, Any],
         profile: ComponentTemplate[Listener] | None = None,
+        has_stages: bool = True,
     ) -> PathwayTemplate:
         """A listener's ear and stages, with that listener's hearing profile or another."""
         if profile is None:
-            entry, settings, _ = self.listeners[listener]
-            data = {k: v for k, v in settings.items() if k not in _OUTSIDE_PROFILE}
-            profile = self.template(Listener, ("listeners", entry), data, values)
+            place = "listeners", self.listeners[listener].entry
+            profile = self.template(Listener, place, self.written_profile(listener), values)
         path, data = self.written(listener, "periphery")
         ear = None if data is None else self.template(Periphery, path, data, values)
-        key = ear, profile, self._stages(listener, values), listener
+        key = ear, profile, self._stages(listener, values) if has_stages else (), listener
         if key not in self._pathways:
             self._pathways[key] = PathwayTemplate(*key)
         return self._pathways[key]

@@ -25,7 +25,7 @@ HEARING_LOSS = "hearing_loss"
 
 @dataclass(frozen=True, eq=False)
 class MeasureCell:
-    """One measure, to be taken on one ear."""
+    """One measure, to be taken on one ear, before any central stages."""
 
     view: str
     row: Mapping[str, Scalar]
@@ -41,7 +41,7 @@ class MeasureCell:
     """The procedure, if the sounds play recordings of its corpus."""
 
 
-def probes(builder: Builder) -> list[MeasureCell]:
+def cross_measures(builder: Builder) -> list[MeasureCell]:
     """The cells of all measures, and those of the view HEARING_LOSS."""
     outline, mistakes = builder.outline, Mistakes()
     found: list[MeasureCell] = []
@@ -76,12 +76,8 @@ class _MeasureCells:
         uses_sound = issubclass(kind, SoundMeasure)
         if uses_sound and outline.stimulus is None:
             raise ParameterError("stimulus", f"is required by the measure {self.view}")
-        read = [
-            ear,
-            builder.listeners[self.listener].settings,
-            self.data,
-            uses_sound and outline.stimulus,
-        ]
+        profile = builder.written_profile(self.listener)
+        read = [ear, profile, self.data, uses_sound and outline.stimulus]
         variable = builder.scope.variable if builder.scope.reads_variable(read) else None
         names = builder.scope.reads(
             read, (variable or self._has_corpus(uses_sound)) and outline.procedure
@@ -115,7 +111,7 @@ class _MeasureCells:
         self, values: Mapping[str, Any], uses_sound: bool
     ) -> tuple[Measure | None, Periphery, Listener, tuple[Stimulus, ...], str, Procedure | None]:
         builder, place = self.builder, ("measures", self.view)
-        pathway = builder.pathway(self.listener, values).at(None)
+        pathway = builder.pathway(self.listener, values, has_stages=False).at(None)
         assert pathway
         periphery, listener = pathway.periphery, pathway.listener
         if self.data is None:

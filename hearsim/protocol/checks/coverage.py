@@ -17,19 +17,24 @@ from hearsim.stimuli.sources.item import CorpusItem
 from hearsim.stimuli.stimulus import Stimulus
 
 
-def check_trials(design: Design, setup: Setup) -> None:
-    """Raise a ParameterError on a key of the periphery unless it covers the cue of the trials."""
+def check_trials(design: Design, setup: Setup) -> bool:
+    """Raise a ParameterError on a key of the periphery unless it covers the cue of the trials.
+
+    Returns whether it does so for every listener, and not just for one who hears the cue well.
+    """
     if setup.pathway is None:
-        return
-    ear, step = setup.pathway.periphery, setup.pathway.channel_step
+        return True
+    ear, step, for_all = setup.pathway.periphery, setup.pathway.channel_step, True
     cue, what = _cue(setup.target, setup.reference, setup.rate_hz, _tracks_frequency(design))
     try:
         check_coverage(ear, cue, what, setup.rate_hz, step)
     except ParameterError:
         if not _spreads_to_channels(cue, design, setup, setup.pathway):
             raise
+        for_all = False
     for stimulus in (setup.target, setup.reference):
         _check_sensation_levels(stimulus, ear, setup.rate_hz, step)
+    return for_all
 
 
 @cached(

@@ -146,10 +146,10 @@ class _Writer:
                 yield case
 
     def _measure_cases(self) -> Iterator[_Case]:
-        for probe in self._protocol.probes:
-            if probe.measure:
-                stimulus = probe.stimuli[0] if probe.stimuli else None
-                yield _Case(probe.row, stimulus, probe.periphery, probe.listener)
+        for cell in self._protocol.measure_cells:
+            if cell.measure:
+                stimulus = cell.stimuli[0] if cell.stimuli else None
+                yield _Case(cell.row, stimulus, cell.periphery, cell.listener)
 
     def _merged(self, cases: Iterable[_Case], text: Callable[[_Case], str]) -> str:
         return merged(((case.labels, text(case)) for case in cases), self._symbols)
@@ -275,7 +275,9 @@ class _Writer:
     def _measures(self) -> Iterator[Passage]:
         for name in self._protocol.outline.measures:
             variants = [
-                (p.row, p.measure) for p in self._protocol.probes if p.view == name and p.measure
+                (p.row, p.measure)
+                for p in self._protocol.measure_cells
+                if p.view == name and p.measure
             ]
             start = f"The measure {quoted(name)} was "
             text = merged((row, start + self._describe(measure)) for row, measure in variants)

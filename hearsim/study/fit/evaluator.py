@@ -74,7 +74,7 @@ class Evaluator:
             labels = {"evaluation": evaluation, **dict(zip(plan.columns, values, strict=True))}
             chosen = (candidate.cells[cell] for cell in cells)
             merged += [replace(cell, columns={**labels, **cell.columns}) for cell in chosen]
-        return replace(plan.experiment.protocol, cells=merged, probes=[], analyses={})
+        return replace(plan.experiment.protocol, cells=merged, measure_cells=[], analyses={})
 
     def _simulate(self, experiment: Experiment, numbers: list[int], title: str) -> None:
         graph, protocol, run = experiment.graph, experiment.protocol, self._run.id

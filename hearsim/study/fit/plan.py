@@ -168,7 +168,7 @@ def _effects(candidates: Candidates, targets: Targets) -> tuple[Mask, Mask]:
     for index in range(size):
         ends = [candidates.at(candidates.values(end * np.eye(size)[index])) for end in (0, 1)]
         cells = [end.cells[cell] for end in ends for cell in compared]
-        graph = Graph(replace(ends[0], cells=cells, probes=[]))
+        graph = Graph(replace(ends[0], cells=cells, measure_cells=[]))
         keys: list[list[str]] = [[] for _ in cells]
         for number, series in zip(graph.cell_numbers, graph.series, strict=True):
             keys[number].append(series.key)
@@ -188,7 +188,7 @@ def _work(protocol: Protocol) -> tuple[float, float]:
 
     The cache is ignored, because the search must not depend on what happens to be cached.
     """
-    graph = Graph(replace(protocol, probes=[]))
+    graph = Graph(replace(protocol, measure_cells=[]))
     groups = graph.remaining({})
     trials_s = sum(group.cpu_s for group in groups)
     nodes = uncached(graph.wanted(groups), None)

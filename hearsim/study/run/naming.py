@@ -18,7 +18,7 @@ from hearsim.study.experiment import Experiment
 
 def result_views(experiment: Experiment) -> list[str]:
     """Return the names of the views that a run makes at its end for its measures and analyses."""
-    views = ["problems", *(sql_name(each.probe.view) for each in experiment.graph.measurements)]
+    views = ["problems", *(sql_name(each.cell.view) for each in experiment.graph.measurements)]
     for name, analysis in experiment.protocol.analyses.items():
         views += [sql_name(name) + suffix for suffix in analysis.view_suffixes]
     return views

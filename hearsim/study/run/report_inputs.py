@@ -51,11 +51,9 @@ def _settings(protocol: Protocol) -> dict[str, Any]:
     Defaults are included, because a later release may have other defaults.
     """
     measures: dict[str, dict[str, Any]] = {}
-    for probe in protocol.probes:
-        if probe.measure:
-            measures.setdefault(probe.view, {})[probe.measure.content_key] = probe.measure.settings(
-                True
-            )
+    for cell in protocol.measure_cells:
+        if measure := cell.measure:
+            measures.setdefault(cell.view, {})[measure.content_key] = measure.settings(True)
     return {
         "thresholds": {name: each.settings(True) for name, each in protocol.rules.items()},
         "analyses": {name: each.settings(True) for name, each in protocol.analyses.items()},

@@ -49,7 +49,7 @@ def measured(
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
     problems, context = {}, Context(cache)
     for measurement in measurements:
-        name, row = measurement.probe.view, dict(measurement.probe.row)
+        name, row = measurement.cell.view, dict(measurement.cell.row)
         if name == HEARING_LOSS:
             del row["subject"]
         try:

@@ -11,7 +11,7 @@ def varying(protocol: Protocol, observer: str | None = None) -> list[str]:
     Without `observer`, all cells and measures are considered.
     """
     cells = [cell for cell in protocol.cells if observer in (None, cell.observer)]
-    drawn = can_vary(cells, protocol.probes if observer is None else [])
+    drawn = can_vary(cells, protocol.measure_cells if observer is None else [])
     return [what for what in drawn if what in protocol.outline.subjects.vary]
 
 
