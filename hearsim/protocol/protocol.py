@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from hearsim.analysis import Analysis, ThresholdRule
 from hearsim.base.component import Component
 from hearsim.base.errors import Mistakes
+from hearsim.base.plugins import PluginFiles, Plugins
 from hearsim.protocol.cells.builder import Builder
 from hearsim.protocol.cells.cell import Cell
 from hearsim.protocol.cells.conditions import Scalar
@@ -27,7 +28,6 @@ from hearsim.protocol.reading.errors import collecting
 from hearsim.protocol.reading.extends import read_protocol
 from hearsim.protocol.reading.outline import Outline, sql_name
 from hearsim.protocol.reading.overrides import Overrides, apply_overrides, apply_preset
-from hearsim.protocol.reading.plugins import PluginFiles, Plugins
 from hearsim.protocol.training.build import CheckedSets, TrainingBuilder
 
 Spec = str | PathLike[str] | Mapping[str, Any]

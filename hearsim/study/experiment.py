@@ -10,6 +10,7 @@ from typing import Any
 from hearsim.base.code.libraries import installed_versions
 from hearsim.base.errors import ParameterError
 from hearsim.base.hashing import digest
+from hearsim.base.plugins import PluginFiles
 from hearsim.base.version import __version__
 from hearsim.engine.graph import Graph
 from hearsim.engine.nodes.training import TrainingNode
@@ -18,7 +19,6 @@ from hearsim.protocol.cells.conditions import Scalar
 from hearsim.protocol.protocol import Protocol, Spec, load
 from hearsim.protocol.reading.extends import stored_form
 from hearsim.protocol.reading.overrides import Overrides
-from hearsim.protocol.reading.plugins import PluginFiles
 from hearsim.store.database import Database
 from hearsim.store.views import is_reserved
 from hearsim.store.writes import Rows

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from os import PathLike
 
 from hearsim.base.errors import InputError
+from hearsim.base.plugins import PluginFiles
 from hearsim.engine.cache.cache import Cache
 from hearsim.engine.graph import SeriesGroup
 from hearsim.engine.nodes.node import Context, Node, uncached
 from hearsim.protocol.fit.candidates import Candidates
 from hearsim.protocol.protocol import Protocol, Spec
 from hearsim.protocol.reading.overrides import Overrides
-from hearsim.protocol.reading.plugins import PluginFiles
 from hearsim.store.database import Database
 from hearsim.store.reads import stored_trials
 from hearsim.study.experiment import Experiment, checked

@@ -12,13 +12,13 @@ import numpy as np
 import soundfile
 
 from hearsim.base.errors import InputError
+from hearsim.base.plugins import PluginFiles
 from hearsim.engine.cache.cache import Cache
 from hearsim.engine.graph import Graph
 from hearsim.engine.nodes.node import Context
 from hearsim.protocol.cells.cell import described
 from hearsim.protocol.protocol import Protocol, Spec
 from hearsim.protocol.reading.overrides import Overrides
-from hearsim.protocol.reading.plugins import PluginFiles
 from hearsim.report.figures.canvas import encoded
 from hearsim.report.figures.intervals import interval_pictures
 from hearsim.report.figures.sketches import Example, sketch_interval

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hearsim.base.errors import InputError
 from hearsim.base.hashing import digest
+from hearsim.base.plugins import PluginFiles
 from hearsim.engine.cache.cache import Cache
 from hearsim.engine.executors.threads import one_thread
 from hearsim.engine.nodes.node import Context
@@ -14,7 +15,6 @@ from hearsim.engine.nodes.training import TrainingNode
 from hearsim.protocol.cells.cell import described
 from hearsim.protocol.protocol import Spec
 from hearsim.protocol.reading.overrides import Overrides
-from hearsim.protocol.reading.plugins import PluginFiles
 from hearsim.study.experiment import Experiment, checked
 from hearsim.study.run.trainings import labelled_trainings
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from hearsim import InputError
+from hearsim.protocol.fit.candidates import Candidates
 from hearsim.protocol.protocol import load
 
 PLUGIN = """
@@ -145,3 +146,10 @@ def test_a_subclass_does_not_inherit_its_parents_promise_to_ignore_noise(run, tm
     found = evidence(run(spec | {"observers": observers}, plugin=path), "observer")
     for name, own in found.items():
         np.testing.assert_allclose(own, 1e6 * int(name), atol=20)
+
+
+def test_a_fit_can_free_a_parameter_of_a_stage():
+    fit = {"free": {"central.0.release_ms": [10, 100]}, "human": "people.csv"}
+    loaded = load(protocol(central=[{"kind": "forward_masking"}], fit=fit))
+    (cell,) = Candidates(loaded, loaded.fit).at((25.0,)).cells
+    assert cell.at(60).pathway.central[0].release_ms == 25

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from hearsim.base.plugins import Plugins
 from hearsim.observers import Observer
-from hearsim.protocol.reading.plugins import Plugins
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import torch
 
 from benchmarks.cnn import plain
 from hearsim.base.errors import InputError
+from hearsim.base.plugins import Plugins
 from hearsim.base.seeds import Seed
 from hearsim.observers import Cnn
 from hearsim.observers.cnn import training as cnn_training
@@ -15,7 +16,6 @@ from hearsim.observers.cnn.memory import weight_sets
 from hearsim.observers.cnn.networks import LayeredNetwork
 from hearsim.observers.trained import Checkpoints, Examples
 from hearsim.periphery.neurogram import Neurogram
-from hearsim.protocol.reading.plugins import Plugins
 
 LAYERS = [
     {"kind": "conv", "filters": 4, "kernel": [3, 3]},

@@ -18,6 +18,7 @@ from hearsim import InputError
 from hearsim.base.code import libraries
 from hearsim.base.errors import RunFailed
 from hearsim.base.files import InputFile
+from hearsim.base.plugins import Plugins
 from hearsim.engine import graph
 from hearsim.engine.cache.cache import Cache
 from hearsim.engine.executors import dask as cluster
@@ -25,7 +26,6 @@ from hearsim.engine.executors.dask_transfer import DriverInfo, DriverServer
 from hearsim.engine.executors.job_queue import JobQueue, library
 from hearsim.engine.executors.serialise import BatchPacker
 from hearsim.engine.scheduling import dispatch
-from hearsim.protocol.reading.plugins import Plugins
 from tests.examples import ROOT, rows, small, write
 from tests.faults import opened, until
 

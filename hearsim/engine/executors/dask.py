@@ -11,6 +11,7 @@ from typing import Any, Self
 from distributed import Client, KilledWorker, SchedulerPlugin
 
 from hearsim.base.errors import InputError, RunFailed
+from hearsim.base.plugins import Plugins
 from hearsim.engine.cache.cache import Cache
 from hearsim.engine.executors.dask_memory import never_pausing
 from hearsim.engine.executors.dask_transfer import DaskTask, DriverInfo, DriverServer
@@ -19,7 +20,6 @@ from hearsim.engine.executors.local import Executor, WorkerDied
 from hearsim.engine.executors.serialise import BatchPacker
 from hearsim.engine.nodes.node import Node
 from hearsim.engine.scheduling.batch import Batch, TaskResult
-from hearsim.protocol.reading.plugins import Plugins
 
 _COUNT_EVERY_S = 2.0
 JOB_LOST_AFTER_S = 30.0

@@ -151,6 +151,8 @@ def _reporting(job_class: Any, refused: Callable[[str, Exception], None]) -> Any
     from distributed.core import Status
 
     class ReportingJob(job_class):  # type: ignore[misc]
+        """A job that passes a failed submission to `refused`."""
+
         async def start(self) -> None:
             try:
                 await super().start()

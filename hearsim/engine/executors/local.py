@@ -12,12 +12,12 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from hearsim.base.code.user_modules import importing_known
+from hearsim.base.plugins import Plugins
 from hearsim.engine.cache.cache import Cache
 from hearsim.engine.executors.serialise import BatchPacker, MissingListing, PackedBatch
 from hearsim.engine.executors.threads import ONE_THREAD
 from hearsim.engine.nodes.node import Node
 from hearsim.engine.scheduling.batch import Batch, TaskResult
-from hearsim.protocol.reading.plugins import Plugins
 
 _SENT_BYTES = 2_000_000
 """A node's result up to this size is sent with the batch. Workers read larger ones from the cache,

@@ -16,9 +16,9 @@ from hearsim.base.code.user_modules import importing_known
 from hearsim.base.errors import InputError
 from hearsim.base.files import InputFile
 from hearsim.base.hashing import digest
+from hearsim.base.plugins import Plugins
 from hearsim.engine.cache.cache import Cache
 from hearsim.engine.scheduling.batch import Batch, TaskResult
-from hearsim.protocol.reading.plugins import Plugins
 from hearsim.stimuli.corpora.corpus import Folder
 
 _folders: LRUCache[str, Folder] = LRUCache(1000)

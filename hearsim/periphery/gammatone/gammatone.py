@@ -218,7 +218,7 @@ class Gammatone(Periphery):
         return (listener.audiogram or NO_LOSS).at(frequencies_hz)
 
 
-class _Design(NamedTuple):
+class _ListenerFilters(NamedTuple):
     bank: "Filterbank"
     growth: FloatArray
     """The gains of each channel, in the form that the kernel `count` takes."""
@@ -262,7 +262,7 @@ def _divided_loss(model: Gammatone, listener: Listener) -> DividedLoss:
 
 
 @lru_cache(maxsize=256)
-def _design(model: Gammatone, listener: Listener) -> _Design:
+def _design(model: Gammatone, listener: Listener) -> _ListenerFilters:
     from hearsim.periphery.gammatone.filterbank import Filterbank, in_lanes
 
     cfs_hz, loss = model.channel_cfs_hz, _divided_loss(model, listener)
@@ -282,7 +282,7 @@ def _design(model: Gammatone, listener: Listener) -> _Design:
     ihc_loss_db = loss_db + np.median(gains_db(loss_db), axis=0)
     one_pascal_db = -20 * math.log10(math.sqrt(2) * rms_pa(0)) - healthy_db_spl
     growth_db = np.where(alive, gains_db(one_pascal_db) + one_pascal_db - ihc_loss_db, _NO_GAIN_DB)
-    return _Design(
+    return _ListenerFilters(
         Filterbank(cfs_hz, RATE_HZ, model.bandwidth_erbs),
         in_lanes(*growth_db / _DB_PER_DOUBLING),
         np.where(alive, healthy_db_spl + loss_db, np.inf),

@@ -216,7 +216,7 @@ class _ElectricResolution(FrequencyResolution):
         return _REACH * cfs_hz
 
 
-class _Layout(NamedTuple):
+class _FibresInUse(NamedTuple):
     """The fibres in use. Each array has an entry per fibre, except `cfs_hz`, which is by
     channel."""
 
@@ -228,14 +228,14 @@ class _Layout(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def _layout(model: Implant) -> _Layout:
+def _layout(model: Implant) -> _FibresInUse:
     available = model._in_range()
     count = model.fibres or len(available)
     fibre = available[(2 * np.arange(count) + 1) * len(available) // (2 * count)]
     fibre_hz = implant_phast.frequencies_hz(model.nerve, model.frequencies)[fibre]
     channel = np.arange(count) * (model.channels or min(count, _DEFAULT_CHANNELS)) // count
     cfs_hz = np.exp(np.bincount(channel, np.log(fibre_hz)) / np.bincount(channel))
-    return _Layout(fibre, fibre_hz, channel, cfs_hz)
+    return _FibresInUse(fibre, fibre_hz, channel, cfs_hz)
 
 
 @lru_cache(maxsize=16)

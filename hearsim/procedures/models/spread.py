@@ -26,7 +26,7 @@ _LEAST_MASKER_DB_SL = 20.0
 """A noise this far above threshold within one filter counts as clearly audible."""
 
 
-class _Place(NamedTuple):
+class _CueFilter(NamedTuple):
     """An auditory filter that is centred on the cue."""
 
     centre_hz: float
@@ -50,7 +50,7 @@ def spread_bands(cue: Sequence[Band], setup: Setup, asks_if_heard: bool) -> Iter
         erb_hz = float(resolution.bandwidth_hz(resolution.cfs_hz)[below])
         hz = np.array([band.centre_hz])
         threshold = quiet_threshold_db_spl(hz) + setup.pathway.listener.hearing_loss_db(hz)
-        place = _Place(band.centre_hz, erb_hz, float(threshold[0]))
+        place = _CueFilter(band.centre_hz, erb_hz, float(threshold[0]))
         if (loss_db := _harmless_loss_db(setup, resolution.spread, place, asks_if_heard)) > 0:
             # The distance at which a fourth-order gammatone has lost so much.
             distance_hz = 1.019 * erb_hz * math.sqrt(10 ** (loss_db / 40) - 1)
@@ -60,7 +60,7 @@ def spread_bands(cue: Sequence[Band], setup: Setup, asks_if_heard: bool) -> Iter
 
 
 def _harmless_loss_db(
-    setup: Setup, spread: SpreadOfExcitation, place: _Place, asks_if_heard: bool
+    setup: Setup, spread: SpreadOfExcitation, place: _CueFilter, asks_if_heard: bool
 ) -> float:
     """By how much the nearest channel's filter may weaken the cue without changing the result."""
     target, reference, rate_hz = setup.target, setup.reference, setup.rate_hz
@@ -78,7 +78,7 @@ def _harmless_loss_db(
     return min(level_db_sl - spread.pedestal_db_sl, spread.pedestal_loss_db)
 
 
-def _masker_levels_db_sl(reference: Stimulus, place: _Place, rate_hz: float) -> Iterator[float]:
+def _masker_levels_db_sl(reference: Stimulus, place: _CueFilter, rate_hz: float) -> Iterator[float]:
     """The level of each noise that covers the place for as long as there is any sound."""
     start_ms, end_ms = reference.sounding_ms
     for part in reference.walk():
@@ -90,7 +90,7 @@ def _masker_levels_db_sl(reference: Stimulus, place: _Place, rate_hz: float) -> 
             yield _level_db_sl(reference, part, place, rate_hz)
 
 
-def _level_db_sl(whole: Stimulus, part: Part, place: _Place, rate_hz: float) -> float:
+def _level_db_sl(whole: Stimulus, part: Part, place: _CueFilter, rate_hz: float) -> float:
     """About how far a source lies above threshold within one filter, if its spectrum is flat."""
     source = part.stimulus
     if not whole.awaits_threshold:

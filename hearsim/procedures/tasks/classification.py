@@ -90,12 +90,12 @@ class Classification(Procedure):
             raise ParameterError("label", f"has {count} values, and needs 2 to {MAX_CLASSES:,}")
         if self.decide == "frame" and not isinstance(self.track, Constant):
             raise ParameterError("decide", "an adaptive track needs one answer for each recording")
-        _check_split(_Design.of(self))
+        _check_split(_Division.of(self))
         return self
 
     @property
     def classes(self) -> Sequence[str]:
-        return _classes(_Design.of(self))
+        return _classes(_Division.of(self))
 
     @property
     def answers(self) -> int:
@@ -185,23 +185,23 @@ class Fold(Classification):
 
     @property
     def training(self) -> Sequence[Labelled]:
-        return _sides(_Design.of(self), self.fold, self.seed)[0]
+        return _sides(_Division.of(self), self.fold, self.seed)[0]
 
     @property
     def test(self) -> Sequence[Labelled]:
-        return _sides(_Design.of(self), self.fold, self.seed)[1]
+        return _sides(_Division.of(self), self.fold, self.seed)[1]
 
     @property
     def training_key(self) -> str:
         """A key of what observers are trained on."""
-        return digest(_Design.of(self), self.fold, self.seed)
+        return digest(_Division.of(self), self.fold, self.seed)
 
     def layout(self, seed: Seed) -> Layout:
         return _layout(self.test[pick(len(self.test), seed)])
 
     def trial_layout(self, seed: Seed, track: int, trial: int) -> Layout:
         turn, place = divmod(trial, len(self.test))
-        return _layout(_order(_Design.of(self), self.fold, self.seed, track, turn)[place])
+        return _layout(_order(_Division.of(self), self.fold, self.seed, track, turn)[place])
 
     def methods_text(self, context: MethodsContext) -> str:
         return super().methods_text(context)
@@ -211,7 +211,7 @@ def _layout(played: Labelled) -> Layout:
     return Layout((True,), played.label, item=played.item)
 
 
-class _Design(NamedTuple):
+class _Division(NamedTuple):
     """The settings on which the division of a corpus depends, by which the division is cached."""
 
     corpus: LabelledCorpus
@@ -220,7 +220,7 @@ class _Design(NamedTuple):
     shuffle_labels: bool
 
     @classmethod
-    def of(cls, procedure: Classification) -> "_Design":
+    def of(cls, procedure: Classification) -> "_Division":
         return cls(*(getattr(procedure, name) for name in cls._fields))
 
     def labels(self) -> list[str]:
@@ -228,8 +228,8 @@ class _Design(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def _classes(design: _Design) -> tuple[str, ...]:
-    return tuple(in_natural_order(design.labels()))
+def _classes(division: _Division) -> tuple[str, ...]:
+    return tuple(in_natural_order(division.labels()))
 
 
 @lru_cache(maxsize=16)
@@ -239,21 +239,22 @@ def _extremes(corpus: LabelledCorpus) -> list[Item]:
 
 
 @lru_cache(maxsize=16)
-def _check_split(design: _Design) -> None:
+def _check_split(division: _Division) -> None:
     # Phonemes such as s and S, or asa and aSa, are classes of their own.
-    words = [name for name in _classes(design) if name[2:] and not re.search("[a-z][A-Z]", name)]
-    check_spelling(words, design.label, "label")
+    words = [name for name in _classes(division) if name[2:] and not re.search("[a-z][A-Z]", name)]
+    check_spelling(words, division.label, "label")
     with inside("split"):
-        design.split.check(design.corpus.items(), design.label)
+        division.split.check(division.corpus.items(), division.label)
 
 
 @lru_cache(maxsize=64)
-def _sides(design: _Design, fold: int, seed: Seed) -> tuple[list[Labelled], list[Labelled]]:
-    items, labels = design.corpus.items(), design.labels()
-    if design.shuffle_labels:
+def _sides(division: _Division, fold: int, seed: Seed) -> tuple[list[Labelled], list[Labelled]]:
+    items, labels = division.corpus.items(), division.labels()
+    if division.shuffle_labels:
         labels = seed.child("labels").generator().permutation(labels).tolist()
-    groups, numbers = design.split.groups(items), {n: at for at, n in enumerate(_classes(design))}
-    held_out = design.split.held_out(groups, labels, fold, seed.child("split"))
+    groups = division.split.groups(items)
+    numbers = {name: at for at, name in enumerate(_classes(division))}
+    held_out = division.split.held_out(groups, labels, fold, seed.child("split"))
     every = list(map(Labelled, items, map(numbers.__getitem__, labels), groups))
     return (
         [each for each in every if each.group not in held_out],
@@ -262,7 +263,7 @@ def _sides(design: _Design, fold: int, seed: Seed) -> tuple[list[Labelled], list
 
 
 @lru_cache(maxsize=64)
-def _order(design: _Design, fold: int, seed: Seed, track: int, turn: int) -> list[Labelled]:
-    test = {each.item.name: each for each in _sides(design, fold, seed)[1]}
+def _order(division: _Division, fold: int, seed: Seed, track: int, turn: int) -> list[Labelled]:
+    test = {each.item.name: each for each in _sides(division, fold, seed)[1]}
     classes = {name: str(each.label) for name, each in test.items()}
     return [test[name] for name in interleaved(classes, seed.child("order", track, turn))]

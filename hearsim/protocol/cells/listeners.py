@@ -7,7 +7,7 @@ from hearsim.base.errors import KeyPath, Mistakes, ParameterError
 from hearsim.periphery.audiograms.patients import Patients
 from hearsim.protocol.cells.conditions import Scalar
 from hearsim.protocol.cells.names import unescaped, uses
-from hearsim.protocol.reading.errors import collecting
+from hearsim.protocol.reading.errors import checking, collecting
 from hearsim.protocol.reading.outline import Outline, Section
 
 _MAY_VARY = ("ear", "no_response_db_hl")
@@ -63,10 +63,8 @@ class ListenerTable:
         if "audiogram" in shared:
             raise ParameterError("audiogram", "contradicts `each`, which gives the audiograms")
         each = {"file": each} if isinstance(each, str) else each
-        mistakes = Mistakes()
-        with collecting(mistakes, "each"):
+        with checking("each"):
             people = self._read(each)
-        mistakes.raise_any()
         source = {key: value for key, value in each.items() if key != "keep"}
         for name, kept in people.items():
             row = "$" * name.startswith("$") + name

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hearsim.analysis.measure.measure import AUDIOMETRIC_HZ
-from hearsim.base.errors import InputError, KeyPath, Mistakes, ParameterError, inside, suggest
+from hearsim.base.errors import InputError, KeyPath, ParameterError, inside, suggest
 from hearsim.base.files import InputFile
 from hearsim.base.tables.cells import matching
 from hearsim.base.units import OFF
 from hearsim.periphery.audiograms.files import read_thresholds_db_spl
 from hearsim.periphery.periphery import Periphery
-from hearsim.protocol.reading.errors import collecting
+from hearsim.protocol.reading.errors import checking
 from hearsim.stimuli.source import Source
 from hearsim.stimuli.stimulus import Stimulus
 
@@ -106,10 +106,8 @@ def with_filed_thresholds(
             with inside(*part.path):
                 found_db_spl = _checked(standard_part(part, reference), periphery, listener)
             if found_db_spl is not None:
-                mistakes = Mistakes()
-                with collecting(mistakes, *part.path):
+                with checking(*part.path):
                     stimulus = stimulus.changed(part.path, sl_re=found_db_spl)
-                mistakes.raise_any()
         return stimulus
 
     return filled(target), filled(reference)

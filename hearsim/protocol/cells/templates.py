@@ -12,7 +12,7 @@ from hearsim.observers.observer import ListeningObserver
 from hearsim.periphery.listener import Listener
 from hearsim.periphery.periphery import Periphery
 from hearsim.protocol.cells.names import substitute, unescaped, uses
-from hearsim.protocol.reading.errors import collecting
+from hearsim.protocol.reading.errors import checking, collecting
 from hearsim.stimuli.stimulus import Stimulus
 
 Built = TypeVar("Built", bound=Parameters)
@@ -50,13 +50,11 @@ class ComponentTemplate(Generic[Built]):
             if len(self._built) >= MOST_KEPT:
                 self._built.clear()
             data = unescaped(substitute(self.data, {use.name: value for use in self._uses}))
-            mistakes = Mistakes()
-            with collecting(mistakes, *self.path):
+            with checking(*self.path):
                 built = self.model.model_validate(data, context=self.context)
                 if isinstance(built, Stimulus):
                     built.check(self.context["rate_hz"])
-                self._built[value] = built
-            mistakes.raise_any()
+            self._built[value] = built
         return self._built[value]
 
     def resolved(self, value: float | None) -> dict[str, Any]:
@@ -110,9 +108,8 @@ class PathwayTemplate:
             if self.periphery:
                 stages = tuple(each.at(value) for each in self.central)
                 pathway = Pathway(self.periphery.at(value), self.listener.at(value), stages)
-                with collecting(mistakes, *self.listener.path):
+                with checking(*self.listener.path):
                     pathway.periphery.check_listener(pathway.listener)
-            mistakes.raise_any()
             self._built[value] = pathway
         return self._built[value]
 

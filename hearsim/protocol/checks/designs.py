@@ -10,7 +10,7 @@ from hearsim.observers.observer import ListeningObserver
 from hearsim.procedures.models.setup import Setup
 from hearsim.protocol.cells.cell import Cell, Design, described
 from hearsim.protocol.checks.coverage import check_trials
-from hearsim.protocol.reading.errors import collecting, mistakes_in
+from hearsim.protocol.reading.errors import checking, mistakes_in
 from hearsim.protocol.training.build import check_trainable
 from hearsim.stimuli.corpora.corpus import Item
 from hearsim.stimuli.sources.item import playing, plays_item
@@ -85,15 +85,11 @@ def _check_design(design: Design, value: float | None) -> bool:
 
 def _check_recordings(design: Design, setup: Setup) -> None:
     """The stimulus has been tried with the longest recording, which leaves the shortest."""
-    with inside(*design.target.path):
+    with checking(*design.target.path):
         if not plays_item(setup.target):
             raise ParameterError((), "needs the corpus's recording in it, as {kind: item}")
-    mistakes = Mistakes()
-    with collecting(mistakes, *design.target.path):
-        shortest_ms = _checked_duration_ms(
-            setup.target, design.procedure.extremes[0], design.rate_hz
-        )
-    mistakes.raise_any()
+        shortest = design.procedure.extremes[0]
+        shortest_ms = _checked_duration_ms(setup.target, shortest, design.rate_hz)
     pathway, observer = design.pathway.at(setup.value), setup.observer
     if pathway and isinstance(observer, ListeningObserver):
         design.pathway.check_observer(pathway, observer, design.observer.path, shortest_ms)

@@ -17,7 +17,7 @@ from hearsim.protocol.reading.outline import Outline, sql_name
 MAX_FREE = 6
 MAX_EVALUATIONS = 500
 SCHEMA_SUFFIX = "fit"
-_SECTIONS = ("stimulus", "periphery", "listeners", "observers", "procedure", "conditions")
+_SECTIONS = "stimulus", "periphery", "central", "listeners", "observers", "procedure", "conditions"
 _FINEST = 5e-4
 """Values are rounded to this share of the range, or finer, so that they have few digits."""
 

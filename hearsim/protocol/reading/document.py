@@ -50,7 +50,7 @@ class Document:
         """Read one file or mapping. `source` replaces the file's name in messages."""
         if isinstance(spec, Mapping):
             document = cls("protocol", Path.cwd())
-            document.data = _Builder(document).from_python(spec, ())
+            document.data = _Copier(document).from_python(spec, ())
             return document
         path = Path(spec)
         if len(text := read_bytes(path, MAX_BYTES + 1)) > MAX_BYTES:
@@ -63,7 +63,7 @@ class Document:
         document, yaml = cls(source, folder, size_bytes=len(text)), YAML(typ="safe", pure=True)
         try:
             if (root := yaml.compose(text)) is not None:
-                document.data = _Builder(document).from_yaml(root, (), yaml)
+                document.data = _Copier(document).from_yaml(root, (), yaml)
         except MarkedYAMLError as error:
             raise InputError(_syntax_message(source, error)) from None
         except (YAMLError, AssertionError) as error:  # ruamel asserts on an unknown %YAML version
@@ -109,7 +109,7 @@ def _syntax_message(source: str, error: MarkedYAMLError) -> str:
     return message + ("; indent with spaces, not tabs" if "'\\t'" in message else "")
 
 
-class _Builder:
+class _Copier:
     """Copies a tree into dicts and lists. An alias counts towards the limits at each use."""
 
     def __init__(self, document: Document) -> None:

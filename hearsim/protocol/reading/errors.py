@@ -28,13 +28,22 @@ _EXPECTED = {
 
 
 @contextmanager
-def collecting(mistakes: Mistakes, *path: str | int, context: str = "") -> Iterator[None]:
+def collecting(mistakes: Mistakes, *path: str | int) -> Iterator[None]:
     """Catch the block's input errors, and add them to `mistakes` under the key `path`."""
     try:
         yield
     except (InputError, ValidationError) as error:
         for mistake in mistakes_in(error):
-            mistakes.add((*path, *mistake.path), mistake.reason + context)
+            mistakes.add((*path, *mistake.path), mistake.reason)
+
+
+@contextmanager
+def checking(*path: str | int) -> Iterator[None]:
+    """Like `collecting`, but raise the block's input errors at once, as Mistakes."""
+    mistakes = Mistakes()
+    with collecting(mistakes, *path):
+        yield
+    mistakes.raise_any()
 
 
 def mistakes_in(error: Exception) -> list[ParameterError]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from hearsim.base.component import Component
 from hearsim.base.errors import InputError, RunFailed
-from hearsim.protocol.reading.plugins import PluginFiles
+from hearsim.base.plugins import PluginFiles
 from hearsim.store.database import Database
 from hearsim.study.battery.board import Board, publish
 from hearsim.study.battery.model_run import ModelRun

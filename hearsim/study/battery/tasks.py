@@ -13,9 +13,9 @@ from hearsim.analysis.human.dataset import Dataset
 from hearsim.base.component import split_unit
 from hearsim.base.errors import InputError, suggest
 from hearsim.base.hashing import digest
+from hearsim.base.plugins import PluginFiles
 from hearsim.protocol.protocol import Protocol
 from hearsim.protocol.reading.outline import sql_name
-from hearsim.protocol.reading.plugins import PluginFiles
 from hearsim.report.labels import cell_text
 from hearsim.study.bundled import battery_tasks
 from hearsim.study.experiment import Experiment, checked

@@ -3,11 +3,11 @@
 from os import PathLike
 
 from hearsim.base.hashing import code_key, digest
+from hearsim.base.plugins import PluginFiles
 from hearsim.engine.cache.cache import KeepingCache
 from hearsim.engine.executors.threads import one_thread
 from hearsim.protocol.protocol import Spec
 from hearsim.protocol.reading.overrides import Overrides
-from hearsim.protocol.reading.plugins import PluginFiles
 from hearsim.store.database import Database
 from hearsim.store.writes import keep_cells
 from hearsim.study.experiment import Experiment, checked

@@ -4,11 +4,11 @@ from os import PathLike
 
 from hearsim.base.errors import InputError, RunFailed
 from hearsim.base.hashing import code_key, digest
+from hearsim.base.plugins import PluginFiles
 from hearsim.engine.cache.cache import KeepingCache
 from hearsim.engine.executors.threads import one_thread
 from hearsim.protocol.protocol import Spec
 from hearsim.protocol.reading.overrides import Overrides
-from hearsim.protocol.reading.plugins import PluginFiles
 from hearsim.store.database import Database
 from hearsim.study.experiment import Experiment, checked
 from hearsim.study.explain import note

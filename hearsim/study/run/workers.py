@@ -5,10 +5,10 @@ from os import PathLike
 
 from hearsim.base.errors import InputError
 from hearsim.base.extras import require
+from hearsim.base.plugins import Plugins
 from hearsim.engine.cache.cache import Cache
 from hearsim.engine.executors.job_queue import JobQueue
 from hearsim.engine.executors.local import Executor, OwnProcess, Processes, available_cores
-from hearsim.protocol.reading.plugins import Plugins
 
 MAX_WORKERS = 1024
 WORTH_STARTING_WORKERS_S = 3.0
