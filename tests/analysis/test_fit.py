@@ -18,6 +18,7 @@ from hearsim.analysis.fit.surface import Surface, _deviance
 from hearsim.analysis.fit.targets import CELL, Targets, binomial_variance, spare_points, targets_of
 from hearsim.analysis.human.files import HumanFile
 from hearsim.analysis.rule import Threshold, Trials
+from hearsim.base.errors import InputError
 
 X = np.linspace(-1, 1, 6)
 
@@ -28,7 +29,7 @@ def targets(human, variance):
     members = [[{CELL: 0, "rule": "r", "subject": 0}]] * count
     points = pd.DataFrame({"x": range(count)})
     columns += np.ones(count), np.zeros(count), np.eye(count, dtype=bool)
-    return Targets(points, members, np.array(human), *columns, False, points[:0])
+    return Targets(points, members, np.array(human), *columns, False)
 
 
 def search(model, shared, aim, variance):
@@ -132,14 +133,19 @@ def test_a_group_s_mean_has_its_standard_error(tmp_path):
 
 
 def test_what_is_out_of_range_is_a_limit_if_it_names_one(tmp_path):
-    cells = {10: (">32", "> 32"), 20: (">=32", 8), 30: ("<1", 3), 40: (">32", "<1")}
-    cells |= {50: ("NR", 3), 60: (">max", 3), 70: (4, 6)}
+    cells = {10: (">32", "> 32"), 20: (">=32", 8), 30: ("<1", 3), 70: (4, 6)}
     text = "id,level_db_spl,threshold_ms\n"
     text += "".join(f"a,{level},{a}\nb,{level},{b}\n" for level, (a, b) in cells.items())
     found = human_targets(tmp_path, text, [15.0, *cells])
-    assert found.human.tolist() == [32, 20, 2, 5]
-    assert found.misses(np.array([40, 15, 3, 4])).tolist() == [0, -5, 1, -1]
-    assert found.left_out.level_db_spl.tolist() == [15, 40, 50, 60]
+    assert found.human.tolist() == [32, 26, 20, 2, 5]
+    assert found.misses(np.array([40, 27, 15, 3, 4])).tolist() == [0, 0, -5, 1, -1]
+
+
+@pytest.mark.parametrize("cells", [(">32", "<1"), ("NR", 3), (">max", 3)])
+def test_a_point_without_a_number_or_a_limit_is_refused(tmp_path, cells):
+    text = "id,level_db_spl,threshold_ms\na,70,4\nb,70,6\na,10,{}\nb,10,{}\n".format(*cells)
+    with pytest.raises(InputError, match="neither a threshold nor a limit for level_db_spl=10"):
+        human_targets(tmp_path, text, [10.0, 70])
 
 
 def test_a_person_s_trials_give_the_longest_gap_that_they_missed_as_a_limit(tmp_path):

@@ -128,12 +128,28 @@ def test_a_stopped_fit_goes_on_and_simulates_nothing_twice(spec, fit, tmp_path, 
 
 
 def test_people_out_of_the_model_s_reach_give_a_bad_fit_at_a_bound(spec, fit, tmp_path):
-    people(tmp_path, 25, "NR", 25)
+    people(tmp_path, 25, ">30", 25)
     found = fit(spec, set={f"fit.free.{THRESHOLD}": [5, 12], "fit.evaluations": 5})
     assert found.fits_badly
     assert found.values == {THRESHOLD: 12}
-    assert {"at_bound", "none_held_out", "left_out"} <= set(found.remarks.topic)
-    assert found.remarks.remark.iloc[-1].count("frequency_hz=1000") == 1
+    assert {"at_bound", "none_held_out"} <= set(found.remarks.topic)
+
+
+def test_no_response_needs_a_limit_and_then_counts(spec, tmp_path):
+    people(tmp_path, 25, "NR", 25)
+    with pytest.raises(hearsim.InputError, match=r"nor a limit for .*frequency_hz=1000"):
+        plan(spec)
+    targets = plan(spec, {"fit.human": {"file": "people.csv", "values": {"NR": ">30"}}}).targets
+    assert (targets.human.tolist(), targets.side.tolist()) == ([25, 30, 25], [0, 1, 0])
+
+
+def test_answers_at_chance_put_the_threshold_beyond_the_easiest_value(spec, tmp_path):
+    right = {500: [10, 12, 17, 20], 1000: [11, 9, 12, 10], 2000: [9, 13, 18, 19]}
+    rows = [(hz, 10 * at, 20, n) for hz, counts in right.items() for at, n in enumerate(counts)]
+    columns = ["frequency_hz", "level_db_spl", "trials", "correct"]
+    pd.DataFrame(rows, columns=columns).to_csv(tmp_path / "people.csv", index=False)
+    targets = plan(spec, {"fit.human": {"file": "people.csv", "task": "2afc"}}).targets
+    assert (targets.human[1], targets.statuses) == (30, ["ok", "above_range", "ok"])
 
 
 def test_a_threshold_out_of_range_counts_against_a_model_that_has_one(spec, fit, tmp_path):

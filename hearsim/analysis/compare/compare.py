@@ -28,6 +28,7 @@ from hearsim.base.methods import MethodsContext, listed, quoted, sentences
 from hearsim.base.units import Flag
 from hearsim.observers.cnn.networks import HARO
 from hearsim.periphery.audiograms.files import Label
+from hearsim.procedures.track import Direction
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -86,14 +87,22 @@ class Compare(Analysis):
             raise ParameterError("scale_to_human", "needs `source: accuracy`, and no `match`")
 
     def bound(
-        self, human: Dataset, variable: str | None, rules: Mapping[str, ThresholdRule]
+        self,
+        human: Dataset,
+        variable: str | None,
+        rules: Mapping[str, ThresholdRule],
+        easier: Direction | None = None,
     ) -> Self:
-        """Return a copy that holds the human data, so that its key changes when they do."""
+        """Return a copy that holds the human data, so that its key changes when they do.
+
+        `easier` says on which side a person is out of range whose answers are at chance.
+        """
         if self.source == "thresholds":
             check_variable(str(variable), human, self.columns)
             wanted = self.where.get("rule", list(rules))
             names = wanted if isinstance(wanted, list) else [wanted]
-            human = human.by_rules({name: rule for name, rule in rules.items() if name in names})
+            chosen = {name: rule for name, rule in rules.items() if name in names}
+            human = human.by_rules(chosen, easier)
             columns = {
                 model_name: human_name
                 for model_name, human_name in self.columns.items()

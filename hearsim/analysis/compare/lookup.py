@@ -196,7 +196,10 @@ def _mixed(neighbours: list[Human], weights: list[float], ratio: bool) -> Human:
     if len(neighbours) < 2:
         return neighbours[0] if neighbours else Human(human_status="out_of_range")
     if censored := [each for each in neighbours if each.human_status != "ok"]:
-        return censored[0]._replace(interpolated=True, limit=math.nan)
+        limits = [each.human if each.human_status == "ok" else each.limit for each in neighbours]
+        on_one_side = len({each.human_status for each in censored}) == 1
+        limit = _mean(limits, weights, ratio) if on_one_side else math.nan
+        return censored[0]._replace(interpolated=True, limit=limit)
     numbers = zip(*((n.human, n.human_lower, n.human_upper) for n in neighbours), strict=True)
     mean, lower, upper = (_mean(each, weights, ratio) for each in numbers)
     spreads = dict.fromkeys(str(each.human_spread) for each in neighbours)

@@ -281,7 +281,3 @@ class FitOutcome:
             yield "no_spread", f"{text} fit.human_error sets one."
         if not self.held_out.any():
             yield "none_held_out", "No point is held out, so nothing tests the fit's predictions."
-        if len(targets.left_out):
-            where = self._named(targets.left_out)
-            text = f"The people have no number for {where}, which is left out"
-            yield "left_out", f"{text}. If they could not do the task there, the fit flatters them."

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearsim.analysis.analysis import selected
-from hearsim.analysis.columns import label
+from hearsim.analysis.columns import cell_name, label
 from hearsim.analysis.compare.compare import Compare
 from hearsim.analysis.compare.lookup import looked_up
 from hearsim.analysis.compare.pairing import Pairing
 from hearsim.analysis.human.dataset import Dataset
+from hearsim.analysis.human.trials import LIMIT_COLUMNS
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.units import FloatArray
 
@@ -59,8 +60,6 @@ class Targets:
     overlap: Mask
     """A (points, points) matrix that says whether two points use the same measurement."""
     ratio: bool
-    left_out: DataFrame
-    """The points at which the people have neither a number nor a limit."""
 
     def __len__(self) -> int:
         return len(self.human)
@@ -142,14 +141,13 @@ def targets_of(
     _check_one_each(points, pairing.shared)
     if not (ok := (found["human_status"] == "ok").to_numpy()).any():
         raise InputError(f"{human.name} has no number in any of the cells that are compared")
-    ok = ok | found["limit"].notna().to_numpy()
-    left_out = points[~ok]
-    points, found = points[ok].reset_index(drop=True), found[ok]
+    _check_limits(points, found[~ok & found["limit"].isna().to_numpy()])
+    points = points.reset_index(drop=True)
     values = found["human"].fillna(found["limit"]).to_numpy(float)
     sides = found["human_status"].map({"ok": 0, "above_range": 1, "below_range": -1})
     return Targets(
         points,
-        [group.to_dict("records") for group, kept in zip(members, ok, strict=True) if kept],
+        [group.to_dict("records") for group in members],
         np.log(values) if ratio else values,
         *_variances(found, ratio, assumed_error),
         found["trials"].to_numpy(float),
@@ -157,8 +155,21 @@ def targets_of(
         np.asarray(sides, float),
         _overlap(found["rests_on"].tolist()),
         ratio,
-        left_out,
     )
+
+
+def _check_limits(points: DataFrame, unknown: DataFrame) -> None:
+    """Refuse points with neither a number nor a limit, since a fit without them would be biased."""
+    for index, status in unknown["human_status"].items():
+        remedy = "give the last value that was tested as a limit, such as >32"
+        if status in LIMIT_COLUMNS:
+            remedy += " (`values: {NR: '>32'}` in `human` does so for every NR)"
+        raise InputError(
+            "the people have neither a threshold nor a limit for "
+            f"{cell_name(points.to_dict('index')[index])} (status {status}), and a fit to the "
+            f"remaining points would be biased; {remedy}, or leave out that condition with `where` "
+            "or that person with `human_where`"
+        )
 
 
 def _check_one_each(points: DataFrame, shared: list[str]) -> None:

@@ -15,6 +15,7 @@ from hearsim.analysis.human.trials import HumanTask, thresholds_from
 from hearsim.analysis.rule import ThresholdRule
 from hearsim.base.errors import InputError
 from hearsim.base.hashing import digest, digest_bytes
+from hearsim.procedures.track import Direction
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -101,7 +102,9 @@ class Dataset:
         rows = self._with_traits(answers.agg(trials="size", p_correct="mean").reset_index())
         return replace(self, holds="accuracy", conditions=self.conditions + by_class, rows=rows)
 
-    def thresholds(self, rule: ThresholdRule | None = None) -> DataFrame:
+    def thresholds(
+        self, rule: ThresholdRule | None = None, easier: Direction | None = None
+    ) -> DataFrame:
         """Return the thresholds in the data, or else estimate them with the rule."""
         if self.holds == "thresholds":
             return self.rows
@@ -115,16 +118,19 @@ class Dataset:
             )
         trials = self.rows if self.holds == "trials" else _as_trials(self.rows)
         cell = ["listener", *self.conditions]
-        return self._with_traits(thresholds_from(trials, cell, str(self.variable), self.task, rule))
+        found = thresholds_from(trials, cell, str(self.variable), self.task, rule, easier)
+        return self._with_traits(found)
 
-    def by_rules(self, rules: Mapping[str, ThresholdRule]) -> Dataset:
+    def by_rules(
+        self, rules: Mapping[str, ThresholdRule], easier: Direction | None = None
+    ) -> Dataset:
         """Return a dataset of thresholds. If they are estimated from trials, `rule` becomes a
         condition."""
         import pandas as pd
 
         if self.holds == "thresholds" or not rules:
             return replace(self, rows=self.thresholds())
-        tables = [self.thresholds(rule) for rule in rules.values()]
+        tables = [self.thresholds(rule, easier) for rule in rules.values()]
         for table, name in zip(tables, rules, strict=True):
             table.insert(1 + len(self.traits) + len(self.conditions), "rule", name)
         rows = pd.concat(tables, ignore_index=True)

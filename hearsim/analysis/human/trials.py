@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator
 
 from hearsim.analysis.human.tracks import first_impossible_move
-from hearsim.analysis.rule import Record, Threshold, ThresholdRule, Trials
+from hearsim.analysis.rule import Record, Threshold, ThresholdRule, Trials, out_of_range
 from hearsim.analysis.thresholds.convergence import checked_estimate
+from hearsim.analysis.thresholds.reversals import Reversals
 from hearsim.base.component import Parameters
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.units import Count, Flag, FloatArray
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _ENDLESS = 10**6
+_UNSETTLED = ("no_fit", "at_bound")
+_FEWEST_TRIALS = 15
+"""Fewer trials cannot show that a person was unable to do the task."""
 
 
 def _known_task(name: str) -> str:
@@ -68,8 +72,18 @@ LIMIT_COLUMNS = {"above_range": "lower", "below_range": "upper"}
 
 
 def thresholds_from(
-    trials: DataFrame, cell: list[str], variable: str, task: HumanTask, rule: ThresholdRule
+    trials: DataFrame,
+    cell: list[str],
+    variable: str,
+    task: HumanTask,
+    rule: ThresholdRule,
+    easier: Direction | None = None,
 ) -> DataFrame:
+    """Return a threshold for each cell.
+
+    If it is known which values are `easier`, someone who could not do the task at any value is out
+    of range on that side.
+    """
     import pandas as pd
 
     found = []
@@ -81,12 +95,34 @@ def thresholds_from(
         limits = (result.threshold, result.lower, result.upper)
         if result.status != "ok":
             played = rows[rows["target"] == 1] if task.task == "yes_no" else rows
+            if (
+                easier
+                and result.status in _UNSETTLED
+                and _fails(played, variable, task, rule, easier)
+            ):
+                result = Threshold(out_of_range(1 if easier == "higher" else -1, easy_end=True))
             tested = played[variable][np.isfinite(played[variable])]
             above, below = (result.status == side for side in LIMIT_COLUMNS)
             limits = (None, tested.max() if above else None, tested.min() if below else None)
         found.append((*values, *limits, result.status))
     numbers = dict.fromkeys(("threshold", "lower", "upper"), float)
     return pd.DataFrame(found, columns=[*cell, *numbers, "status"]).astype(numbers)
+
+
+def _fails(
+    targets: DataFrame, variable: str, task: HumanTask, rule: ThresholdRule, easier: Direction
+) -> bool:
+    """Whether accuracy stays below the threshold's at the easiest value, and in each third of the
+    trials."""
+    needed = getattr(rule, "p_correct", None) or 0.707
+    if isinstance(rule, Reversals) and task.staircase:
+        needed = Staircase.model_construct(**dict(task.staircase)).converges_on
+    ranked = targets.sort_values(variable, ascending=easier == "lower", kind="stable")
+    value, correct = ranked[variable].to_numpy(float), ranked["correct"].to_numpy(bool)
+    if len(correct) < _FEWEST_TRIALS:
+        return False
+    parts = correct[value == value[0]], *np.array_split(correct, 3)
+    return all(part.mean() < needed for part in parts)
 
 
 def _estimate(rows: DataFrame, variable: str, task: HumanTask, rule: ThresholdRule) -> Threshold:

@@ -121,7 +121,9 @@ def _bound(fit: Fit, human: Dataset, protocol: Protocol) -> Fit:
         raise ParameterError("where", f"cells are chosen by their conditions, and not by {name}")
     if "rule" in fit.where:
         selected(pd.DataFrame({"rule": list(protocol.rules)}), {"rule": fit.where["rule"]})
-    fit = fit.bound(human, protocol.variable, protocol.rules)
+    directions = {each.direction for each in procedures}
+    easier = directions.pop() if len(directions) == 1 else None
+    fit = fit.bound(human, protocol.variable, protocol.rules, easier)
     assert isinstance(fit.human, Dataset)
     is_ratio = (
         fit.source == "thresholds"
