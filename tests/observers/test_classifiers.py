@@ -3,6 +3,7 @@ import pytest
 from scipy.special import softmax
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsOneClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
@@ -56,10 +57,11 @@ def test_polynomial_machines_are_scikit_learns(kernel, degree, classes):
     observer = Svm(input="frame", kernel=kernel, box_constraint=2, kernel_scale=4)
     scores, rows, labels, test, _ = clouds(classes, observer)
     oracle = SVC(C=2, kernel="poly", degree=degree, gamma=1 / 16, coef0=1, break_ties=True)
-    oracle.fit(rows, labels)
+    oracle = OneVsOneClassifier(oracle.set_params(class_weight="balanced")).fit(rows, labels)
     assert np.array_equal(scores.argmax(axis=1), oracle.predict(test))
     if classes == 2:
-        assert np.diff(scores)[:, 0] == pytest.approx(oracle.decision_function(test), abs=0.005)
+        expected = oracle.estimators_[0].decision_function(test)
+        assert np.diff(scores)[:, 0] == pytest.approx(expected, abs=0.005)
     else:
         assert np.median(np.abs(scores - oracle.decision_function(test))) < 1e-4
 
@@ -67,11 +69,11 @@ def test_polynomial_machines_are_scikit_learns(kernel, degree, classes):
 @CLASSES
 def test_linear_machines_are_libsvms_though_another_solver_fits_them(classes):
     scores, rows, labels, test, memory = clouds(classes, observer := Svm(input="frame"))
-    oracle = SVC(kernel="linear", break_ties=True).fit(rows / np.sqrt(10), labels)
+    oracle = OneVsOneClassifier(SVC(kernel="linear", class_weight="balanced"))
+    oracle.fit(rows / np.sqrt(10), labels)
     assert np.mean(scores.argmax(axis=1) == oracle.predict(test / np.sqrt(10))) >= 0.98
-    oracle.set_params(decision_function_shape="ovo")
-    expected = oracle.decision_function(test / np.sqrt(10)).reshape(300, -1)
-    errors = observer.margins(test, memory) - (expected if classes == 2 else -expected)
+    expected = np.transpose([e.decision_function(test / np.sqrt(10)) for e in oracle.estimators_])
+    errors = observer.margins(test, memory) - expected
     assert np.sqrt(np.mean(errors**2)) < 0.03 * expected.std()
 
 
@@ -84,7 +86,21 @@ def test_trees_are_scikit_learns(classes, max_splits):
         30, max_features=4, max_leaf_nodes=max_splits and 6, random_state=SEED.integer() % 2**31
     ).fit(rows, labels)
     shares = (np.exp(scores) * (30 + classes / 2) - 0.5) / 30
-    assert shares == pytest.approx(oracle.predict_proba(test), abs=1e-12)
+    likelihoods = oracle.predict_proba(test) / np.bincount(labels)
+    assert shares == pytest.approx(likelihoods / likelihoods.sum(axis=1)[:, None], abs=1e-12)
+
+
+@KINDS
+def test_a_class_with_more_inputs_is_not_favoured(kind):
+    observer, generator = kind(input="frame"), np.random.default_rng(1)
+
+    def frames(label, count):
+        return neurogram(generator.normal(5 + 1.5 * label * (np.arange(10) == 0), 1, (count, 10)).T)
+
+    memory = observer.train(Listed([frames(0, 1000), frames(1, 200)], [0, 1]), SEED)
+    answers = [observer.class_scores(frames(n, 2000), memory).argmax(axis=1) for n in (0, 1)]
+    # An unbiased ideal observer gets 77 % of each class right at this d' of 1.5.
+    assert [1 - answers[0].mean(), answers[1].mean()] == pytest.approx([0.77, 0.77], abs=0.1)
 
 
 @CLASSES

@@ -19,7 +19,8 @@ _LEAF = -1
 class BaggedTrees(Classifier):
     """Decision trees, each grown on a bootstrap sample by Gini's criterion: a random forest.
 
-    A class scores the logarithm of its share of the votes, with half a vote added to each.
+    A class scores the logarithm of its share of the votes, with half a vote added to each. Votes
+    are divided by the class's number of inputs, so that a large class has no advantage.
     """
 
     reads_internal_noise = False
@@ -49,6 +50,9 @@ class BaggedTrees(Classifier):
         trees = [each.tree_ for each in forest.fit(np.asfortranarray(rows), labels).estimators_]
         roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
         children = [np.stack([tree.children_left, tree.children_right], axis=1) for tree in trees]
+        # Weighting the inputs instead would change little, since leaves are pure at any weights.
+        class_rows = np.bincount(labels)
+        weights = class_rows.max() / class_rows
         return {
             "roots": roots,
             "children": np.concatenate(
@@ -59,7 +63,7 @@ class BaggedTrees(Classifier):
             ),
             "tested": np.concatenate([tree.feature for tree in trees]),
             "thresholds": np.concatenate([tree.threshold for tree in trees]),
-            "shares": np.concatenate([tree.value[:, 0] for tree in trees]),
+            "shares": np.concatenate([tree.value[:, 0] for tree in trees]) * weights,
         }
 
     def predict(self, rows: Rows, memory: Memory) -> FloatArray:
@@ -70,7 +74,8 @@ class BaggedTrees(Classifier):
             at = nodes[moving]
             above = rows[moving % len(rows), memory["tested"][at]] > memory["thresholds"][at]
             nodes[moving] = children[at, above.astype(np.intp)]
-        votes = memory["shares"][nodes].reshape(trees, len(rows), -1).sum(axis=0) + 0.5
+        votes = memory["shares"][nodes].reshape(trees, len(rows), -1).sum(axis=0)
+        votes = votes * (trees / votes.sum(axis=1, keepdims=True)) + 0.5
         return np.asarray(np.log(votes / votes.sum(axis=1, keepdims=True)))
 
     def price(self, class_rows: FloatArray, values: int) -> Price:
@@ -94,5 +99,6 @@ class BaggedTrees(Classifier):
         return (
             f"a random forest {context.cite(_BREIMAN)} of {counted(self.trees, 'tree')}, each "
             f"grown on a bootstrap sample {size}, with {drawn} of input values as random "
-            "candidates for each split"
+            "candidates for each split, and with votes weighted so that all classes had equal "
+            "prior probability"
         )

@@ -26,7 +26,8 @@ class Svm(Classifier):
     """Support vector machines with the hinge loss, one for each pair of classes.
 
     A class scores its wins, plus less than a third of a win for its margins, which settles ties.
-    With two classes, their scores differ by the decision value.
+    With two classes, their scores differ by the decision value. Both classes of a pair weigh the
+    same, however many inputs they have.
     """
 
     reads_internal_noise = False
@@ -72,6 +73,7 @@ class Svm(Classifier):
             inputs /= scale
             machine = LinearSVC(
                 C=self.box_constraint,
+                class_weight="balanced",
                 loss="hinge",
                 dual=True,
                 tol=_LINEAR_TOLERANCE,
@@ -92,6 +94,7 @@ class Svm(Classifier):
             inputs = rows[chosen].astype(float)
             machine = SVC(
                 C=self.box_constraint,
+                class_weight="balanced",
                 kernel="precomputed",
                 tol=_TOLERANCE,
                 max_iter=max(10**7, 1000 * len(inputs)),
@@ -151,7 +154,8 @@ class Svm(Classifier):
         if self.kernel_scale:
             scale = number(self.kernel_scale)
         return (
-            "a support-vector classifier with one machine for each pair of classes, a "
+            "a support-vector classifier with one machine for each pair of classes, equal "
+            "class weights, a "
             f"{self.kernel} kernel, a box constraint of {number(self.box_constraint)} and a "
             f"kernel scale of {scale}"
         )
