@@ -110,24 +110,34 @@ class Stmi(PictureMeasure):
     def check_channels(self, cfs_hz: FloatArray) -> None:
         _scales(cfs_hz, self.highest_scale_per_octave)
 
-    def _pictures(self, ear: Ear, sound: Sound, seed: Seed, whose: str) -> Reference:
+    def _pictures(self, ear: Ear, sound: Sound, part: slice, seed: Seed, whose: str) -> Reference:
         # The bases share their phases, so that equal sounds in equal ears score exactly 1.
-        base = base_sound(sound, seed.child("phases"))
+        pascals = sound.pascals.copy()
+        if pascals[part].any():
+            sounding = Sound(pascals[part], sound.rate_hz)
+            pascals[part] = base_sound(sounding, seed.child("phases")).pascals
+        base = Sound(pascals, sound.rate_hz)
         return {
             "picture": self.picture(ear, sound, seed.child(whose)),
             "base": self.picture(ear, base, seed.child("base", whose)),
         }
 
     def reference(self, normal: Ear, clean: Sound, seed: Seed) -> Reference:
-        return self._pictures(normal, clean, seed, "normal")
+        part = self.sounding(clean)
+        pictures = self._pictures(normal, clean, part, seed, "normal")
+        frames = self.scored_frames(normal, clean, pictures["picture"])
+        sounding_s = np.array([part.start, part.stop]) / clean.rate_hz
+        scored = {name: picture[:, frames] for name, picture in pictures.items()}
+        return scored | {"frames": frames, "sounding_s": sounding_s}
 
     def compare(self, ear: Ear, sound: Sound, reference: Reference, seed: Seed) -> float:
-        test = self._pictures(ear, sound, seed, "own")
+        start, stop = np.rint(reference["sounding_s"] * sound.rate_hz).astype(int)
+        test = self._pictures(ear, sound, slice(start, stop), seed, "own")
         return stmi(
             reference["picture"],
-            test["picture"],
+            test["picture"][:, reference["frames"]],
             reference["base"],
-            test["base"],
+            test["base"][:, reference["frames"]],
             cfs_hz=self.cfs_hz(ear.periphery),
             frame_ms=_FRAMING.hop_ms,
             highest_scale_per_octave=self.highest_scale_per_octave,

@@ -275,6 +275,14 @@ class Listener(Parameters):
                 raise InputError(f"the aid {aid.kind} changed the sound's rate or duration")
         return sound
 
+    def aided_without_delay(self, sound: Sound) -> Sound:
+        """Return the `aided` sound, moved back by the aids' delay so that it lines up with this
+        one."""
+        delay_ms = sum(aid.remaining_delay_ms(audiogram) for aid, audiogram in self._fitted_aids)
+        late = round(delay_ms * sound.rate_hz / 1000)
+        padded = np.pad(self.aided(sound).pascals, abs(late))
+        return Sound(padded[abs(late) + late :][: len(sound.pascals)], sound.rate_hz)
+
     def aiding_s(self, duration_ms: float) -> float:
         """Estimate the CPU seconds that `aided` needs for a sound of this duration."""
         return sum(aid.cpu_s_per_s for aid, _ in self._fitted_aids) * duration_ms / 1000

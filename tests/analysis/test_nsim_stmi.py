@@ -9,7 +9,7 @@ from hearsim.analysis.measure.measure import Ear
 from hearsim.analysis.stmi_index import base_sound
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.periphery import Bruce2018, Gammatone, Neurogram, Waveform
-from hearsim.stimuli import Stimulus
+from hearsim.stimuli import Stimulus, as_aid
 
 PICTURE, OTHER = np.random.default_rng(1).random((2, 30, 40))
 NSL_CFS_HZ = 440 * 2 ** ((np.arange(128) - 31) / 24)
@@ -250,3 +250,26 @@ def test_the_hearing_loss_view_keeps_the_request_and_the_conditions(run):
     assert sorted(results.view("hearing_loss")[columns].to_numpy().tolist()) == [
         [top_hz, *row] for top_hz in (3000, 4000) for row in ([500, -10, 0], [2000, 30, 30])
     ]
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+def test_silence_around_a_sound_does_not_change_its_score(measure):
+    bare, impaired = syllables(), Ear(EAR, Listener(audiogram="N3"))
+    padded = Sound(np.pad(bare.pascals, (12_800, 40_000)), bare.rate_hz)
+    expected = measure.score(impaired, bare, bare)
+    assert measure.score(impaired, padded, padded) == pytest.approx(expected, abs=0.002)
+
+
+def test_the_ear_s_tail_does_not_raise_a_deaf_ear_s_score():
+    noise = Sound(np.random.default_rng(1).normal(0, 0.1, 5000), 100_000)
+    assert Nsim().score(Ear(EAR, Listener()), Sound(0 * noise.pascals, 100_000), noise) < 0.05
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+def test_an_aid_s_delay_does_not_lower_a_score(measure):
+    @as_aid(delay_ms=0)
+    def delaying(samples, rate_hz):
+        return np.pad(samples, (int(0.02 * rate_hz), 0))[: len(samples)]
+
+    ear = Ear(EAR, Listener(aid={"kind": "delaying"}))
+    assert measure.score(ear, syllables(), syllables()) == pytest.approx(1, abs=1e-3)

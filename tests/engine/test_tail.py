@@ -128,7 +128,7 @@ def test_a_network_that_was_trained_without_a_tail_reads_as_much_as_it_knows():
         network.fill(np.empty((1, 1, 3)), response)
 
 
-def test_a_measure_gets_what_an_aid_delays_past_the_end_of_the_sound():
+def test_a_measure_gets_what_an_aid_delays_past_the_end_of_the_sound(run):
     @as_aid(delay_ms=0)
     def late(samples, rate_hz):
         return np.concatenate([np.zeros(int(0.2 * rate_hz)), samples])[: len(samples)]
@@ -145,3 +145,4 @@ def test_a_measure_gets_what_an_aid_delays_past_the_end_of_the_sound():
     played = score.stimulus.render()
     heard_energy = np.sum(score.ear.listener.aided(played).pascals ** 2)
     assert heard_energy == pytest.approx(np.sum(played.pascals**2))
+    assert run(spec).view("m")["score"].item() == pytest.approx(1)

@@ -118,6 +118,14 @@ def test_attack_and_release_are_those_of_the_ansi_test(settings):
     assert release_ms == pytest.approx(aid.release_ms, abs=1.5, rel=0.02)
 
 
+def test_an_interval_gets_the_gain_of_an_aid_that_ran_through_the_pause_before_it():
+    noise = Noise(spectrum="speech", level_db_spl=65, duration_ms=500).render()
+    trial = Sound(np.r_[noise.pascals, 0 * noise.pascals, noise.pascals], RATE_HZ)
+    second = Sound(Compression().process(trial, N3).pascals[-len(noise.pascals) :], RATE_HZ)
+    alone = Compression().process(noise, N3)
+    assert alone.level_db_spl == pytest.approx(second.level_db_spl, abs=0.01)
+
+
 def test_a_slow_aid_comes_out_of_silence_unless_it_is_settled():
     slow = {"bands_hz": [1000], "gain_db": 0, "ratio": 3, "knee_db_spl": 35, "attack_ms": 5000}
     sound = Sound(np.pad(tone(1000, 65), 20_000), RATE_HZ)

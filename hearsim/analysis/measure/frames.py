@@ -6,14 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hearsim.analysis.measure.measure import Ear, SoundMeasure
+from hearsim.analysis.measure.measure import MEASURED_BIN_MS, Ear, SoundMeasure
 from hearsim.base.errors import InputError, ParameterError
 from hearsim.base.seeds import Seed
-from hearsim.base.units import FloatArray
+from hearsim.base.units import FloatArray, IntArray
 from hearsim.periphery.neurogram import Neurogram
 from hearsim.periphery.periphery import Periphery
-from hearsim.stimuli.sound import Sound
+from hearsim.stimuli.sound import Sound, samples_in
 from hearsim.stimuli.stimulus import DEFAULT_RATE_HZ
+
+_SILENT_BELOW_DB = 40
+"""The start and end of a sound count as silence while they are this far below its greatest
+level."""
 
 
 class Framing(NamedTuple):
@@ -81,6 +85,28 @@ class PictureMeasure(SoundMeasure):
         periphery, listener, subject = ear
         framing = self.framing
         return framing.frames(periphery.neurogram(sound, listener, subject, seed, framing.bin_ms))
+
+    def sounding(self, clean: Sound) -> slice:
+        """The samples of a sound without the silence before and after it."""
+        hop = max(1, samples_in(self.framing.hop_ms, clean.rate_hz))
+        energy = np.add.reduceat(clean.pascals**2, np.arange(0, len(clean.pascals), hop))
+        loud = np.flatnonzero(energy >= energy.max() * 10 ** (-_SILENT_BELOW_DB / 10))
+        return slice(hop * int(loud[0]), hop * int(loud[-1] + 1))
+
+    def scored_frames(self, normal: Ear, clean: Sound, picture: FloatArray) -> IntArray:
+        """The frames of the normal ear's `picture` that hold its response to the clean sound.
+
+        Two ears agree in silence, so other frames would raise a score. The stretch is as long as
+        the sound, and is delayed by as much as puts most of the response inside it.
+        """
+        hop_ms, part = self.framing.hop_ms, self.sounding(clean)
+        first, stop = (round(1000 * at / clean.rate_hz / hop_ms) for at in (part.start, part.stop))
+        count = min(max(stop - first, round(self.shortest_ms / hop_ms)) - 1, picture.shape[1])
+        delays = np.arange(int(normal.periphery.response_tail_ms(MEASURED_BIN_MS) / hop_ms) + 1)
+        starts = np.minimum(first + delays, picture.shape[1] - count)
+        total = np.r_[0, np.cumsum(picture.sum(axis=0))]
+        start = int(starts[np.argmax(total[starts + count] - total[starts])])
+        return np.arange(start, start + count)
 
     def hearing_s(self, ear: Ear, duration_ms: float) -> float:
         return ear.periphery.cost(duration_ms, [ear.listener], self.framing.bin_ms).cpu_s

@@ -14,7 +14,7 @@ from hearsim.base.seeds import Seed
 from hearsim.base.units import Count, Positive
 from hearsim.periphery.listener import HEALTHY, Listener
 from hearsim.periphery.periphery import Periphery
-from hearsim.periphery.tail import Timing
+from hearsim.periphery.tail import Timing, aid_tail_ms
 from hearsim.stimuli.sound import Sound
 
 AUDIOMETRIC_HZ = (125.0, 250.0, 500.0, 1000.0, 2000.0, 4000.0, 8000.0)
@@ -68,8 +68,11 @@ class SoundMeasure(Measure):
             )
         self.check(ear.periphery, sound.duration_ms)
         seed, tail_ms = Seed.of(seed), ear.periphery.response_tail_ms(MEASURED_BIN_MS)
+        tail_ms += aid_tail_ms(ear.listener, sound.rate_hz)
         timing = Timing.of_sound(sound.duration_ms, tail_ms)
         sound, clean = timing.extended(sound), timing.extended(clean)
+        sound = ear.listener.aided_without_delay(sound)
+        ear = ear._replace(listener=ear.listener.unaided)
         return self.compare(ear, sound, self.reference(ear.normal, clean, seed), seed)
 
     @abstractmethod

@@ -101,10 +101,13 @@ class Nsim(PictureMeasure):
             raise ParameterError((), f"nsim needs 3 channels or more, not {len(cfs_hz)}")
 
     def reference(self, normal: Ear, clean: Sound, seed: Seed) -> Reference:
-        return {"picture": self.picture(normal, clean, seed.child("normal"))}
+        picture = self.picture(normal, clean, seed.child("normal"))
+        frames = self.scored_frames(normal, clean, picture)
+        return {"picture": picture[:, frames], "frames": frames}
 
     def compare(self, ear: Ear, sound: Sound, reference: Reference, seed: Seed) -> float:
-        return nsim(reference["picture"], self.picture(ear, sound, seed.child("own")), self.variant)
+        own = self.picture(ear, sound, seed.child("own"))[:, reference["frames"]]
+        return nsim(reference["picture"], own, self.variant)
 
     def comparing_s(self, periphery: Periphery, duration_ms: float) -> float:
         channel_s = _CELL_CPU_S / self.framing.hop_ms + _BIN_CPU_S / self.framing.bin_ms
@@ -120,5 +123,5 @@ class Nsim(PictureMeasure):
             f"{self.detail.replace('_', '-')} neurograms (bins of {amount(bin_ms, 'ms')}, "
             "smoothed by half-overlapping Hamming windows of "
             f"{amount(bin_ms * len(window), 'ms')}), in windows of 3 channels by 3 frames with "
-            f"{weights}"
+            f"{weights}, leaving out any silence before and after the sound"
         )

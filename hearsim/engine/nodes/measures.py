@@ -89,7 +89,7 @@ class Score(_Hearing):
 
     def compute(self, context: Context) -> Arrays:
         (sound, played), reference = self.sound(context), context.result(self.normal)
-        sound = self.ear.listener.aided(sound)
+        sound = self.ear.listener.aided_without_delay(sound)
         score = self.measure.compare(self.unaided_ear, sound, reference, self.seed.child("ear"))
         if not math.isfinite(score):
             raise FloatingPointError(f"the measure {self.measure.kind} gave the score {score}")

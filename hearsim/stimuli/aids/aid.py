@@ -83,6 +83,10 @@ class Aid(Component, family="aid"):
                 (), f"{self.kind} is fitted to the listener's `audiogram`; add one{hint}"
             )
 
+    def remaining_delay_ms(self, audiogram: HearingLevels | None) -> float:
+        """The time by which the output of `process` lags its input."""
+        return 0.0
+
     @abstractmethod
     def process(self, sound: Sound, audiogram: HearingLevels | None = None) -> Sound:
         """Return the sound that reaches the eardrum, with the duration and rate of `sound`.

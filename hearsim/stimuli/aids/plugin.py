@@ -64,6 +64,11 @@ class PluginAid(Aid):
     def reads_audiogram(self) -> bool:
         return "audiogram" in self.arguments
 
+    def remaining_delay_ms(self, audiogram: HearingLevels | None) -> float:
+        return _try_out(
+            self, tuple(audiogram.items()) if audiogram and self.reads_audiogram else ()
+        )
+
     def check(self, audiogram: HearingLevels | None) -> None:
         super().check(audiogram)
         for name, value in self:
@@ -79,7 +84,7 @@ class PluginAid(Aid):
             except TypeError as error:
                 raise ParameterError(name, f"{error}; declare it as {_PLAIN_TYPES}") from None
         try:
-            _try_out(self, tuple(audiogram.items()) if audiogram and self.reads_audiogram else ())
+            self.remaining_delay_ms(audiogram)
         except ParameterError:
             raise
         except InputError as error:
@@ -164,8 +169,11 @@ def _copied(file: InputFile) -> TemporaryDirectory[str]:
 
 
 @lru_cache(maxsize=1024)
-def _try_out(aid: PluginAid, audiogram: tuple[tuple[float, float], ...]) -> None:
-    """Run the aid on a second of noise, so that its faults show before a run begins."""
+def _try_out(aid: PluginAid, audiogram: tuple[tuple[float, float], ...]) -> float:
+    """Run the aid on a second of noise, so that its faults show before a run begins.
+
+    Returns the delay in ms that remains in its output, or 0 if the noise shows none.
+    """
     rate_hz, levels = aid.rate_hz or _PROBE_RATE_HZ, dict(audiogram) or None
     noise = Seed("aid").generator().normal(0, rms_pa(_PROBE_DB_SPL), samples_in(_PROBE_MS, rate_hz))
     first, second = (aid.process(Sound(noise, rate_hz), levels).pascals for _ in range(2))
@@ -174,18 +182,21 @@ def _try_out(aid: PluginAid, audiogram: tuple[tuple[float, float], ...]) -> None
             f"the aid {aid.kind} gave two outputs for one sound, so results would depend on the "
             "order of trials; it must keep no state between calls, and seed any random numbers"
         )
-    if aid.delay_ms is None and first.any():
-        length = 2 * len(noise)
-        cross = np.fft.rfft(first, length) * np.fft.rfft(noise, length).conj()
-        correlation = np.abs(np.fft.irfft(cross)) / math.sqrt((first @ first) * (noise @ noise))
-        lag = (int(np.argmax(correlation)) + len(noise)) % length - len(noise)
-        delay_ms = 1000 * lag / rate_hz
-        if correlation.max() > _CLEAR_CORRELATION and abs(delay_ms) > _HARMLESS_DELAY_MS:
-            raise ParameterError(
-                "delay_ms",
-                f"the aid {aid.kind} moves the sound by {delay_ms:.4g} ms against an observer's "
-                f"window; give {delay_ms:.4g} to take that out, or 0 to leave it in",
-            )
+    if not first.any():
+        return 0.0
+    length = 2 * len(noise)
+    cross = np.fft.rfft(first, length) * np.fft.rfft(noise, length).conj()
+    correlation = np.abs(np.fft.irfft(cross)) / math.sqrt((first @ first) * (noise @ noise))
+    if correlation.max() <= _CLEAR_CORRELATION:
+        return 0.0
+    delay_ms = 1000 * ((int(np.argmax(correlation)) + len(noise)) % length - len(noise)) / rate_hz
+    if aid.delay_ms is None and abs(delay_ms) > _HARMLESS_DELAY_MS:
+        raise ParameterError(
+            "delay_ms",
+            f"the aid {aid.kind} moves the sound by {delay_ms:.4g} ms against an observer's "
+            f"window; give {delay_ms:.4g} to take that out, or 0 to leave it in",
+        )
+    return delay_ms
 
 
 class _FunctionAid(PluginAid):
