@@ -294,3 +294,14 @@ def test_a_recording_is_rendered_once_for_all_observers(learner, corpus):
     first, second = (each.sound for each in models.play(True, Seed("any"), short).values())
     assert first is second
     assert not np.array_equal(first.pascals, models.play(True, Seed("any"), long)[0].sound.pascals)
+
+
+def test_the_length_of_an_inaudible_recording_does_not_reveal_its_class(run, corpus):
+    protocol = spec(corpus, {"kind": "item", "level_db_spl": -60}, passes=4)
+    protocol["periphery"] = {"kind": "bruce2018", "cfs_hz": [400, 1000, 2500], "fibres": 60}
+    protocol["observers"] = {
+        "whole": {"kind": "logistic", "input": "whole"},
+        "trees": {"kind": "bagged_trees"},
+    }
+    accuracy = run(protocol).trials.groupby("observer").correct.mean()
+    assert accuracy.tolist() == pytest.approx([1 / 3, 1 / 3], abs=0.15)  # 3 standard errors

@@ -55,7 +55,7 @@ class ModelGroup:
             indices, pathways = defaultdict(list), defaultdict(list)
             for index, setup in enumerate(self.setups):
                 if setup.pathway:
-                    key = setup.stimulus(signal).content_key, setup.timing
+                    key = setup.stimulus(signal).content_key, setup.timing, setup.hides_length
                     indices[key].append(index)
                     pathways[key].append(setup.pathway)
             self._by_stimulus[signal] = [

@@ -68,8 +68,24 @@ class Setup:
         """
         stimulus, timing, notes = self.stimulus(signal), self.timing, dict[str, float]()
         if item:
-            timing = Timing.of([stimulus := playing(stimulus, item)])
+            stimulus = playing(stimulus, item)
+            if self.hides_length:
+                stimulus = stimulus.padded_to(timing.total_ms)
+            else:
+                timing = Timing.of([stimulus])
         return stimulus.render(self.rate_hz, seed.child("sound"), notes), notes, timing
+
+    @cached_property
+    def hides_length(self) -> bool:
+        """Whether every interval lasts as long as `target`, which holds the longest recording.
+
+        The length of a stretch of neural noise would otherwise reveal that of an inaudible
+        recording. An observer of single frames cannot use the length.
+        """
+        if not (self.pathway and self.pathway.has_tail and plays_item(self.target)):
+            return False
+        seed_of = self.pathway.periphery.noise_seed
+        return seed_of(Seed("1")) != seed_of(Seed("2"))
 
     def for_subject(self, subject: int, seed: Seed) -> "Setup":
         """The same setup with one subject's fibres and noise."""
