@@ -86,7 +86,7 @@ def test_a_few_pairs_promise_no_fixed_unit():
     observer, (target, reference) = General(pairs=1), dipped(0.3)
     memory = observer.learn(poisson_pairs(target, reference, BIN_MS))
     assert scores(observer, memory, reference, 50).std() > 2
-    assert [n for n in (0, 1, 7, 8) if General(pairs=n).in_fixed_unit()] == [0, 8]
+    assert [General(pairs=n).in_fixed_unit().pairs for n in (0, 1, 7, 9)] == [0, 8, 8, 9]
 
 
 def test_it_comes_near_the_ideal_observer_of_poisson_spikes():
@@ -150,6 +150,7 @@ def test_other_ears_and_listeners(run, periphery, listener, intervals):
     ("observer", "more", "message"),
     [
         ({"pairs": 0}, {"intervals": 2}, "pairs: is 0.*three or more intervals"),
+        ({"pairs": 7, "internal_noise": 1}, {}, "pairs: must be 8 or more"),
         ({"pairs": 0, "learn_at": 3}, {}, "learn_at: has no effect"),
         ({"bin_ms": 1}, {}, "bin_ms: must be 0.1"),
         ({}, {"periphery": {"kind": "waveform"}}, "needs spikes or firing rates"),

@@ -55,6 +55,12 @@ class General(LearningObserver):
             raise ParameterError("bin_ms", f"must be {BIN_MS:g}, which the network was trained on")
         if not self.pairs and self.learn_at != "easiest":
             raise ParameterError("learn_at", "has no effect with `pairs: 0`, which has no practice")
+        if self.internal_noise and 0 < self.pairs < FEWEST_PAIRS_FOR_UNIT:
+            raise ParameterError(
+                "pairs",
+                f"must be {FEWEST_PAIRS_FOR_UNIT} or more with `internal_noise`, whose unit cannot "
+                f"be estimated from {self.pairs}",
+            )
         if self.weights:
             general_weights.read(self.weights)
         return self
@@ -67,8 +73,10 @@ class General(LearningObserver):
     def gives(self) -> Literal["scores", "votes"]:  # type: ignore[override]
         return "scores" if self.pairs else "votes"
 
-    def in_fixed_unit(self) -> Self | None:
-        return None if 0 < self.pairs < FEWEST_PAIRS_FOR_UNIT else self
+    def in_fixed_unit(self) -> Self:
+        if 0 < self.pairs < FEWEST_PAIRS_FOR_UNIT:
+            return self.model_validate(self.settings() | {"pairs": FEWEST_PAIRS_FOR_UNIT})
+        return self
 
     def check_intervals(self, intervals: int) -> None:
         if not self.pairs and intervals < 3:
