@@ -205,3 +205,14 @@ def test_no_bundled_protocol_needs_its_tone_to_fall_on_a_channel(path):
                 cue_of(setup.target, setup.reference, design.rate_hz),
             )
             check_coverage(ear, [band._replace(travel_hz=0) for band in cue], "the cue", 100_000)
+
+
+@pytest.mark.parametrize("frequency_hz", [BETWEEN_HZ, PAST_HZ])
+def test_a_sound_that_is_played_only_in_training_must_be_covered_too(frequency_hz):
+    def trained_at(hz):
+        training = {"stimulus": tone("$hz"), "conditions": {"hz": [ON_HZ, hz]}}
+        return protocol(tone(ON_HZ), observers={"o": {"kind": "logistic", "training": training}})
+
+    load(trained_at(2000))
+    with pytest.raises(InputError, match=f"in training, .* lies at about {frequency_hz} Hz"):
+        load(trained_at(frequency_hz))

@@ -37,6 +37,19 @@ def check_trials(design: Design, setup: Setup) -> bool:
     return for_all
 
 
+def check_training(setup: Setup) -> None:
+    """Raise a ParameterError unless the ear covers the cue of one pair of training sounds."""
+    assert setup.pathway
+    ear, step = setup.pathway.periphery, setup.pathway.channel_step
+    cue, what = _cue(setup.target, setup.reference, setup.rate_hz, False)
+    try:
+        check_coverage(ear, cue, f"in training, {what}", setup.rate_hz, step)
+    except ParameterError:
+        if not (bands := list(spread_bands(cue, setup, False))):
+            raise
+        check_coverage(ear, bands, f"in training, {what}", setup.rate_hz, step)
+
+
 @cached(
     LRUCache[object, tuple[list[Band], str]](65_536),
     key=lambda target, reference, *rest: (target.content_key, reference.content_key, *rest),

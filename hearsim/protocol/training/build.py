@@ -7,9 +7,11 @@ from typing import Any
 
 from hearsim.base.errors import InputError, KeyPath, Mistakes, ParameterError, inside, suggest
 from hearsim.base.hashing import digest
+from hearsim.central.pathway import Pathway
 from hearsim.observers.observer import Observer
 from hearsim.observers.trained import TrainedObserver
 from hearsim.periphery import Listener, Periphery
+from hearsim.procedures.models.setup import Setup
 from hearsim.procedures.procedure import Procedure
 from hearsim.procedures.tracks.staircase_range import staircase_values
 from hearsim.protocol.cells.builder import Builder, longest_item
@@ -17,6 +19,7 @@ from hearsim.protocol.cells.conditions import read_levels
 from hearsim.protocol.cells.names import Use, substitute, unescaped, uses
 from hearsim.protocol.cells.sensation import sensation_parts, with_filed_thresholds
 from hearsim.protocol.cells.templates import PathwayTemplate
+from hearsim.protocol.checks.coverage import check_training
 from hearsim.protocol.reading.errors import collecting
 from hearsim.protocol.training.plan import TrainingPlan, TrainingSet
 from hearsim.protocol.training.section import (
@@ -141,11 +144,21 @@ class TrainingBuilder:
                 samples, sounds.path, pathway.periphery, ear.listener_name
             )
             check(samples)
-            sets.append(replace(sounds, content_key=digest(sounds, filed)))
+            if each.stimulus is not None or each.conditions:  # The trials check any other sounds.
+                assert ear.periphery
+                with inside(*ear.periphery.path):
+                    self._check_cues(sounds, pathway, observer)
+            sets.append(replace(sounds, content_key=digest(sounds, filed), checked_pairs=()))
         rate_hz = self._outline.rate_hz
         return TrainingPlan(
             template.path, observer, pathway, ear.listener_name, sets, rate_hz, start
         )
+
+    def _check_cues(self, sounds: TrainingSet, pathway: Pathway, observer: TrainedObserver) -> None:
+        for target, reference in sounds.checked_pairs:
+            check_training(
+                Setup.of(target, reference, pathway, observer, None, self._outline.rate_hz)
+            )
 
     def _training(self, written: Any, place: KeyPath, values: Mapping[str, Any]) -> Training:
         data = substitute(written, values)
@@ -263,7 +276,8 @@ def _checked(sounds: TrainingSet, procedure: Procedure) -> tuple[TrainingSet, li
             samples[each.total_ms, digest(refers)] = each
     played = [playing(each, item) for each in samples.values() for item in procedure.extremes]
     key = digest(keys, sounds.numbers, sounds.tokens)
-    return replace(sounds, content_key=key), played or [*samples.values()]
+    pairs = tuple((target, reference) for target, reference, _ in keys)
+    return replace(sounds, content_key=key, checked_pairs=pairs), played or [*samples.values()]
 
 
 def _thresholds_from_files(

@@ -42,6 +42,8 @@ class TrainingSet:
     contrast_path: KeyPath | None
     """Where the set is written, if its targets must differ from its references."""
     content_key: str = field(default="", repr=False)
+    checked_pairs: Sequence[tuple[Stimulus, Stimulus]] = field(default=(), repr=False)
+    """The target and reference of each of the `representatives`. A finished plan drops them."""
 
     def __len__(self) -> int:
         return math.prod(self._shape)
