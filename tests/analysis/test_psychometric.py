@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from hearsim.analysis import Psychometric, ThresholdRule, Trials
+from hearsim.analysis.rule import Record
 from hearsim.base.errors import ParameterError
 from hearsim.procedures import Nafc
 
@@ -228,3 +229,18 @@ def test_check_refuses(rule, message):
     track = {"kind": "constant", "values": ["off", -6, 0], "trials": 1}
     with pytest.raises(ParameterError, match=message):
         rule.check(Nafc(variable="level_db", reference={"level_db": "off"}, track=track))
+
+
+def test_an_observer_that_draws_its_answers_may_level_off_low_without_a_biased_threshold():
+    rng, levels_db = np.random.default_rng(1), np.linspace(-10, 20, 7)
+    track = {"kind": "constant", "values": list(levels_db), "trials": 50}
+    task = Nafc(variable="level_db", reference={"level_db": "off"}, track=track)
+    value, accuracy = np.repeat(levels_db, 50), truth(12, lapse=0.2)
+    zeros, found = np.zeros(len(value), int), []
+    for _ in range(40):
+        correct = rng.random(len(value)) < accuracy(value)
+        record = Record(task, zeros, zeros, 1 - correct, np.ones((350, 2)), {}, "probabilities")
+        found.append(Psychometric().estimate(Trials("level_db", 0.5, value, correct, record)))
+    assert np.median([each.threshold for each in found if each.status == "ok"]) == pytest.approx(
+        0, abs=1
+    )

@@ -55,6 +55,19 @@ def imported(rows, rule, staircase, task="2afc", variable="level_db"):
     return thresholds_from(rows, ["listener"], variable, task, rule).iloc[0]
 
 
+def test_the_scores_of_missed_targets_help_a_short_track_but_not_a_guesser():
+    rng, design = random.Random(0), Design("3afc", "gaussian", rule="1-down", start_db=6)
+
+    def passed(design):
+        return np.mean(
+            [Reversals().estimate(design.run(rng)[0]).status == "ok" for _ in range(500)]
+        )
+
+    assert passed(design) > 0.9  # The lead of the best interval alone gives 0.87.
+    assert passed(replace(design, listener="blind")) < 0.035
+    assert passed(replace(design, lapse=1)) < 0.035
+
+
 def test_valid_tracks_of_eight_reversals_get_fitting_intervals():
     rng = random.Random(0)
     found = pd.DataFrame(

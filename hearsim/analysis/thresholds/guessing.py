@@ -90,12 +90,20 @@ def _p_scores(record: Record | None, detections: Detections) -> float | None:
         outcomes, distinct = detections.found, len(np.unique(weights))
     else:
         return None
+    total = float(weights @ (outcomes - share))
     variance = share * (1 - share) * float(weights @ weights)
+    third_moment = share * (1 - share) * (1 - 2 * share) * float(np.sum(weights**3))
+    trial = np.arange(len(scores))
+    if detections.catch is None and np.all(scores[trial, record.response] == scores.max(axis=1)):
+        # If the scores alone decided every answer, a target that came second is evidence too.
+        leads = scores - scores.mean(axis=1, keepdims=True)
+        total = float(leads[trial, record.target].sum())
+        variance, third_moment = (float(np.mean(leads**n, axis=1).sum()) for n in (2, 3))
     if distinct <= 2 or not 0 < variance < math.inf:
         return None
-    z = float(weights @ (outcomes - share)) / math.sqrt(variance)
+    z = total / math.sqrt(variance)
     # The first term of the Cornish-Fisher expansion, since right guesses are rare among many.
-    skew = share * (1 - share) * (1 - 2 * share) * float(np.sum(weights**3)) / variance**1.5
+    skew = third_moment / variance**1.5
     return NormalDist().cdf(max(skew, 0) * (NormalDist().inv_cdf(_P_SCORES) ** 2 - 1) / 6 - z)
 
 

@@ -68,9 +68,10 @@ class FittedRule(ThresholdRule):
     variable in dB whose name begins with `masker` or `noise`; that only chooses which out-of-range
     status."""
     asymptotes: Literal["chance", "free"] = "chance"
-    """`chance` fixes the floor at the procedure's guess rate and expects few lapses. `free`
-    estimates floor and ceiling, for curves that level off above chance or well below 100 %. With
-    catch trials the floor is always estimated, from the false alarms."""
+    """`chance` fixes the floor at the procedure's guess rate and expects few lapses, except from
+    an observer that draws its answer from probabilities. `free` estimates floor and ceiling, for
+    curves that level off above chance or well below 100 %. With catch
+    trials the floor is always estimated, from the false alarms."""
     lapse: Fraction | None = None
     """The error rate that remains at the easiest values: one minus the ceiling. Estimated unless
     given."""
@@ -124,9 +125,12 @@ class FittedRule(ThresholdRule):
         if refusal := self._screen(counts, axis, target, detections.adaptive, tails):
             return refusal
         step = _step(trials, axis)
+        # An observer that draws its answer from probabilities may level off at any accuracy.
+        draws_answer = trials.record is not None and trials.record.gives == "probabilities"
+        few_lapses = self.asymptotes == "chance" and not draws_answer
         if detections.catch is None:
             floor = None if self.asymptotes == "free" else trials.chance
-            return self._fit(counts, axis, target, floor, step)
+            return self._fit(counts, axis, target, floor, step, few_lapses)
         # Catch trials measure the floor, as a value that is infinitely hard would.
         catch = detections.catch
         with_catch = Counts(
@@ -134,7 +138,7 @@ class FittedRule(ThresholdRule):
             np.r_[catch.sum(), counts.trials],
             np.r_[detections.found[catch].sum(), counts.correct],
         )
-        return self._fit(with_catch, axis, target, None, step)
+        return self._fit(with_catch, axis, target, None, step, few_lapses)
 
     def curve(self, result: Threshold, values: FloatArray) -> FloatArray | None:
         if result.threshold is None:
@@ -179,9 +183,14 @@ class FittedRule(ThresholdRule):
         return Threshold(axis.beyond(easy_end=rising[-1] < target))
 
     def _fit(
-        self, counts: Counts, axis: _Axis, target: float, floor: float | None, step: float | None
+        self,
+        counts: Counts,
+        axis: _Axis,
+        target: float,
+        floor: float | None,
+        step: float | None,
+        few_lapses: bool,
     ) -> Threshold:
-        few_lapses = self.asymptotes == "chance"
         posterior = Posterior(counts, self.shape, target, floor, self.lapse, few_lapses, step)
         fit = posterior.fit()
         df = max(len(counts.x) - 2 - (floor is None) - (self.lapse is None), 0)
