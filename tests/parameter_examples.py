@@ -202,7 +202,7 @@ OBSERVERS = {
     "rate_place": [({"pairs": 2}, LEARNING | {"standardised": True})],
     "all_information": [({"pairs": 2}, LEARNING | {"standardised": True})],
     "general": [
-        ({"pairs": 2}, {"window_ms": [10, 30], "learn_at": 55, "pairs": 3, "weights": "own.npz"})
+        ({"pairs": 8}, {"window_ms": [10, 30], "learn_at": 55, "pairs": 9, "weights": "own.npz"})
     ],
     "hamacher": [({"pairs": 2}, LEARNING | {"relative_noise": 5})],
     "softmax": [({"pairs": 2}, LEARNING | {"relative_noise": 5, "temperature": 0.1})],

@@ -158,6 +158,7 @@ class Stmi(PictureMeasure):
             f"the spectro-temporal modulation index {context.cite(_ELHILALI)}, for rates from 2 "
             f"to 32 Hz and scales from 0.25 to {highest:.2g} cycles per octave, after subtraction "
             "of the modulations in the response to the same sound with random phases"
+            ", leaving out any silence before and after the sound"
         )
 
 

@@ -65,7 +65,8 @@ def test_the_scores_of_missed_targets_help_a_short_track_but_not_a_guesser():
 
     assert passed(design) > 0.9  # The lead of the best interval alone gives 0.87.
     assert passed(replace(design, listener="blind")) < 0.035
-    assert passed(replace(design, lapse=1)) < 0.035
+    # Random answers pass as often as a person's do (4 %), however good the scores behind them.
+    assert passed(replace(design, lapse=1)) < 0.06
 
 
 def test_valid_tracks_of_eight_reversals_get_fitting_intervals():

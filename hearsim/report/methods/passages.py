@@ -32,6 +32,7 @@ from hearsim.protocol.protocol import Protocol
 from hearsim.protocol.reading.outline import sql_name
 from hearsim.report.methods.merging import Labels, merged
 from hearsim.report.methods.training import TrainingMethods, stages_text, telling_values
+from hearsim.stimuli.sources.item import varies_in_length
 from hearsim.stimuli.stimulus import Stimulus
 
 _LONGEST_LABEL = 40
@@ -192,8 +193,14 @@ class _Writer:
             design.target.at(value).total_ms != design.reference.at(value).total_ms
             for _, design, value in self._all_designs()
         )
+        setups = (design.at(value) for _, design, value in self._all_designs())
+        hides_length = any(
+            setup.hides_length and varies_in_length(setup.target) for setup in setups
+        )
         return sentences(
             self._merged(cases, text),
+            "For ears with neural noise, silence was appended to make all intervals as long as "
+            "that of the longest recording, unless single frames were classified" * hides_length,
             "Silence was appended as needed to make target and reference equally long" * is_padded,
             f"Sounds were generated at a sample rate of {amount(self._context.rate_hz, 'Hz')}",
         )

@@ -86,6 +86,12 @@ def plays_item(stimulus: Stimulus) -> bool:
     return any(isinstance(part.stimulus, CorpusItem) for part in stimulus.walk())
 
 
+def varies_in_length(stimulus: Stimulus) -> bool:
+    """Whether the stimulus has an `item` that lasts as long as the trial's recording."""
+    parts = (part.stimulus for part in stimulus.walk())
+    return any(isinstance(part, CorpusItem) and part.duration_ms is None for part in parts)
+
+
 def playing(stimulus: Stimulus, item: Item | None) -> Stimulus:
     """The stimulus with this recording wherever it has an `item`."""
     for path, part, _ in list(stimulus.walk()):
