@@ -40,18 +40,14 @@ class Average:
             self._sums[batch] = added(self._sums[batch], activity.astype(np.float32))
         self._count += 1
 
-    @property
-    def bins(self) -> int:
-        return max(int(total.shape[-1]) for total in self._sums)
-
-    def denoised(self, linear: Callable[[FloatArray], FloatArray] = lambda x: x) -> FloatArray:
-        """The mean, as if each array had first been passed through the function `linear`."""
+    def denoised(self) -> FloatArray:
         if len(self._sums) == 1:
-            return linear(self._sums[0].astype(np.float64))
+            return self._sums[0].astype(np.float64)
+        bins = max(total.shape[-1] for total in self._sums)
         moments = [_Moments(basis) for basis in _bases()]
         for batch, total in enumerate(self._sums):
             size = len(range(batch, self._count, _BATCHES))
-            across_channels = _to_haar(linear(with_bins(total, self.bins) / size), axis=1)
+            across_channels = _to_haar(with_bins(total, bins) / size, axis=1)
             for each in moments:
                 each.add(across_channels, size)
         choices = [(*each.least_risk(), each) for each in moments]

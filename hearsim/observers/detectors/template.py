@@ -40,15 +40,15 @@ class Template(LearningObserver, ScoringObserver):
 
     The template is learned apart from the test trials, and what does not repeat between the
     pairs is removed from it. It has a length of 1, so the score is in the units of the response.
-    Fast changes of a channel's envelope are harder to hear than slow ones, as they are for people.
+    Sustained modulation is harder to hear at a high rate than at a low one, as it is for people.
     On the periphery `waveform` this is the ideal detector of a known signal in white noise.
     """
 
     kind: Literal["template"] = "template"
     modulation_q: Positive | None = 1.0
     """The Q of the modulation filters whose noise masks a change in a channel's envelope. Above
-    5 Q Hz, sensitivity falls by 3 dB an octave. `null` leaves a plain matched filter, which has no
-    limit on temporal resolution but the ear's."""
+    5 Q Hz, sensitivity to sustained modulation falls by 3 dB an octave. `null` leaves a plain
+    matched filter, which has no limit on temporal resolution but the ear's."""
 
     def in_fixed_unit(self) -> Self:
         return self
@@ -66,15 +66,16 @@ class Template(LearningObserver, ScoringObserver):
             difference.add(added(target.astype(np.float64), -reference.astype(np.float64)))
             if pair < max(_FEWEST_KEPT, _KEPT_BYTES // reference.nbytes):
                 references.append(reference.copy())
+        change = difference.denoised()
         share: NDArray[Any] = np.ones(1)
         if self.modulation_q:
             cfs_hz, bin_ms = responses[0].cfs_hz, responses[0].bin_ms
-            share = efficiency(cfs_hz, difference.bins, bin_ms, self.modulation_q)
+            share = efficiency(change, cfs_hz, bin_ms, self.modulation_q)
         # The response is low-passed to this share of its power, and the template is matched to
         # that. The filter alone would change no signal-to-noise ratio, so the noise that it takes
         # out is put back, as much of it as the references have.
         gains = np.sqrt(share)
-        template = difference.denoised(lambda each: filtered(each, gains))
+        template = filtered(change, gains)
         template /= np.sqrt(np.square(template).sum()) or 1
         removed = filtered(template, np.sqrt(1 - share))
         noise = [weighted_sum(each, removed) for each in references]
@@ -101,5 +102,7 @@ class Template(LearningObserver, ScoringObserver):
             f"{text}. Its temporal resolution was limited, in that a change in a channel's "
             "envelope was masked by all the noise in a modulation filter with a Q of "
             f"{number(self.modulation_q)} {context.cite(_EWERT)} and a bandwidth of at least 5 Hz "
-            f"{context.cite(_DAU)}"
+            f"{context.cite(_DAU)}. The signal-to-noise ratio at each rate was multiplied by the "
+            "share of that filter which the change filled; the change's bandwidth was taken as the "
+            "reciprocal of its equivalent duration, and as at least 5 Hz"
         )
