@@ -44,6 +44,8 @@ class Template(LearningObserver, ScoringObserver):
     On the periphery `waveform` this is the ideal detector of a known signal in white noise.
     """
 
+    reads_internal_noise = False
+
     kind: Literal["template"] = "template"
     modulation_q: Positive | None = 1.0
     """The Q of the modulation filters whose noise masks a change in a channel's envelope. Above
