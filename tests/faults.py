@@ -78,11 +78,10 @@ _EAGER = """
 import signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would ignore it
 from hearsim.cli import main
-from hearsim.engine import graph
 from hearsim.engine.scheduling import dispatch
 from hearsim.study.run import simulating
 simulating.SAVE_EVERY_S = 0
-graph.TASK_S = dispatch.LONGEST_BATCH_S = 1e-9
+dispatch.SHORTEST_BATCH_S = dispatch.LONGEST_BATCH_S = 1e-9
 {}
 sys.exit(main())
 """

@@ -219,7 +219,7 @@ def test_listeners_share_the_normal_ears_response(run, monkeypatch):
     heard, respond = [], Gammatone.respond
 
     def counted(self, sound, listeners, *rest):
-        heard.extend(listeners * (sound.duration_ms == 150))
+        heard.extend(listeners * (sound.duration_ms >= 150))
         return respond(self, sound, listeners, *rest)
 
     monkeypatch.setattr(Gammatone, "respond", counted)
@@ -248,7 +248,7 @@ def test_the_hearing_loss_view_keeps_the_request_and_the_conditions(run):
     )
     columns = ["condition_frequency_hz", "frequency_hz", "requested_db_hl", "reached_db_hl"]
     assert sorted(results.view("hearing_loss")[columns].to_numpy().tolist()) == [
-        [top_hz, *row] for top_hz in (3000, 4000) for row in ([500, -10, 0], [2000, 30, 30])
+        [top_hz, *row] for top_hz in (3000, 4000) for row in ([500, -10, -10], [2000, 30, 30])
     ]
 
 

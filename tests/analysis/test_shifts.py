@@ -67,7 +67,7 @@ def test_each_condition_has_its_own_reference():
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (SEVERAL.replace("normal", "Normal"), "did you mean 'Normal'"),
+        (SEVERAL.replace("normal", "normals"), "did you mean 'normals'"),
         (ONE.assign(threshold=[10, None]), "subject=0, listener=aged"),
         (ONE.drop(columns="lower"), "only one subject"),
         (pd.concat([ONE, ONE]), "one row for each cell"),

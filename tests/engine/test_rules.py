@@ -12,7 +12,7 @@ from hearsim.engine import graph
 from hearsim.periphery import Bruce2018
 from hearsim.protocol.protocol import load
 from hearsim.study.planning import plan
-from hearsim.study.run import command as running
+from hearsim.study.run import lifecycle
 from tests.examples import rows, small
 
 
@@ -186,13 +186,13 @@ def test_a_recording_is_known_by_its_bytes_and_not_its_place(run, tmp_path):
 
 
 def test_a_recording_edited_during_a_run_never_lands_under_the_old_key(run, tmp_path, monkeypatch):
-    spec, simulate = recorded(tmp_path / "a.wav", seed=7), running.simulate
+    spec, simulate = recorded(tmp_path / "a.wav", seed=7), lifecycle.simulate
 
     def edit_first(*arguments):
         recorded(tmp_path / "a.wav", seed=8)
         return simulate(*arguments)
 
-    monkeypatch.setattr(running, "simulate", edit_first)
+    monkeypatch.setattr(lifecycle, "simulate", edit_first)
     with pytest.raises(InputError, match=r"a\.wav changed while it was in use"):
         run(spec, workers=2)
 

@@ -154,7 +154,7 @@ def test_other_ears_and_listeners(run, periphery, listener, intervals):
         ({"pairs": 0, "learn_at": 3}, {}, "learn_at: has no effect"),
         ({"bin_ms": 1}, {}, "bin_ms: must be 0.1"),
         ({}, {"periphery": {"kind": "waveform"}}, "needs spikes or firing rates"),
-        ({}, {"periphery": {"kind": "mrcg"}}, "frames of features"),
+        ({}, {"periphery": {"kind": "mrcg"}}, "but would get features"),
         ({"weights": __file__}, {}, "weights: .* is not a whole file"),
     ],
 )

@@ -136,7 +136,7 @@ def test_intervals_may_differ_in_length(kind):
 
 def test_poisson_observers_refuse_negative_activity():
     response = neurogram([1.0, -2.0])
-    with pytest.raises(InputError, match="needs spikes or firing rates, but the periphery gave -2"):
+    with pytest.raises(InputError, match=r"needs spikes or firing rates, but got .* value -2"):
         RatePlace().learn(lambda _: (response, response))
 
 

@@ -151,7 +151,7 @@ def test_spontaneous_rate_holds_for_any_length(kind, samples):
 def test_the_loudest_sounds_give_possible_rates(kind, noise):
     ear = kind(channels=8, fibres_per_channel={"low": 5, "medium": 5, "high": 5})
     loud = Sound(noise.pascals * 9900, 100_000)
-    for listener in (Listener(moc_gain_db=60), Listener(audiogram="N7")):
+    for listener in (Listener(moc_gain_db=60), Listener(ohc_health=0, ihc_health=0.01)):
         rates_hz = ear.neurogram(loud, listener).counts.sum(axis=2) / 5 / 0.235
         assert 10 < rates_hz.min() < rates_hz.max() < 500
 

@@ -7,7 +7,7 @@ import pytest
 
 from hearsim.base.errors import ParameterError
 from hearsim.base.seeds import Seed
-from hearsim.periphery import Bruce2018, Listener, Zilany2014
+from hearsim.periphery import Bruce2018, Listener, Request, Zilany2014
 from hearsim.periphery.nerve.bruce2018 import SMALLEST_POOL
 from hearsim.periphery.nerve.quadrature import gauss_rule
 from hearsim.stimuli import Sound, Tone
@@ -140,7 +140,8 @@ def test_every_fibre_is_simulated_where_pools_would_be_wrong(noise, frozen, bin_
     ears = both(channels=2, fibres=1000, frozen=frozen)
     np.testing.assert_array_equal(*(ear.neurogram(noise, bin_ms=bin_ms).counts for ear in ears))
     assert len({ear.cost(100, [Listener()], bin_ms) for ear in ears}) == 1
-    assert ears[1].sums_bins(0.05, 1) == frozen
+    fine, wide = (Request(Listener(), each) for each in (0.05, 1))
+    assert (ears[1].simulation_s(9, [fine, wide]) == ears[1].simulation_s(9, [fine])) == frozen
 
 
 def test_half_a_millisecond_has_the_spontaneous_spikes_of_a_longer_silence():

@@ -26,7 +26,7 @@ def rates_hz():
 
     def run(ear, pascals):
         path = (zilany if isinstance(ear, Zilany2014) else bruce).NOISY_PATH
-        (sector,) = _plan(ear, (Listener(),), 0, 1)[0].sectors
+        (sector,) = _plan(ear, (Listener(),), 0, 1, np.inf)[0].sectors
         bundles, steps = sector.bundles(seed=1), []
         rates = np.zeros(len(bundles), lanes(BLOCK_STEPS + 1))
         for block, channels in sector.channels(pascals):

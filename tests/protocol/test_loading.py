@@ -59,7 +59,7 @@ def test_records_keep_values_together_with_a_column_for_each_field():
         {"level_db_spl": 30, "top_hz": 900, "note": "a"},
         {"level_db_spl": 50, "top_hz": 8000, "note": "b"},
     ]
-    spec = small(conditions={"site": sites}, listeners=None)
+    spec = small(conditions={"site": sites}, listeners=None, periphery={"kind": "waveform"})
     spec["stimulus"]["carrier"] |= {"level_db_spl": "$site.level_db_spl", "high_hz": "$site.top_hz"}
     spec["procedure"]["reference"]["site.top_hz"] = 500
     protocol = load(spec)
@@ -73,7 +73,7 @@ def test_records_keep_values_together_with_a_column_for_each_field():
 
 def test_a_condition_may_hold_whole_components_that_read_other_names():
     noise = small()["stimulus"]["carrier"]
-    spec = small(listeners=None)
+    spec = small(listeners=None, periphery={"kind": "waveform"})
     spec["conditions"]["carrier"] = {
         "noise": noise,
         "tone": noise | {"kind": "tone", "frequency_hz": 500},

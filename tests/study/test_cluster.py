@@ -19,7 +19,6 @@ from hearsim.base.code import libraries
 from hearsim.base.errors import RunFailed
 from hearsim.base.files import InputFile
 from hearsim.base.plugins import Plugins
-from hearsim.engine import graph
 from hearsim.engine.cache.cache import Cache
 from hearsim.engine.executors import dask as cluster
 from hearsim.engine.executors.dask_transfer import DriverInfo, DriverServer
@@ -57,7 +56,7 @@ def client(tmp_path_factory):
 
 @pytest.fixture
 def scheduler(client, monkeypatch):
-    monkeypatch.setattr(graph, "TASK_S", 1e-9)
+    monkeypatch.setattr(dispatch, "SHORTEST_BATCH_S", 1e-9)
     monkeypatch.setattr(dispatch, "LONGEST_BATCH_S", 1e-9)
     return client.scheduler.address
 

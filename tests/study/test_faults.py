@@ -100,7 +100,7 @@ def test_a_node_that_fails_is_tried_once_and_names_its_cells(lab):
 def test_a_long_node_holds_up_nothing_and_losing_cache_and_files_costs_nothing(lab, monkeypatch):
     lab.two_pupils()
     expected, texts = lab.undisturbed(), {p: p.read_text() for p in (lab.spec, lab.plugin)}
-    monkeypatch.setattr(graph, "TASK_S", 1e-9)
+    monkeypatch.setattr(dispatch, "SHORTEST_BATCH_S", 1e-9)
     monkeypatch.setattr(dispatch, "LONGEST_BATCH_S", 1e-9)
     lab.cue("hold-slow")
     with ThreadPoolExecutor(1) as thread:
@@ -124,7 +124,7 @@ def test_a_block_that_overruns_its_estimate_is_cut_short_and_no_trial_is_run_twi
     expected = lab.undisturbed()
     lab.run(set={"observers.b": None, "procedure.track.trials": 2})
     monkeypatch.setattr(dispatch, "LIMIT_S", 0)
-    monkeypatch.setattr(graph, "TASK_S", 1e-9)
+    monkeypatch.setattr(dispatch, "SHORTEST_BATCH_S", 1e-9)
     batches, finish = [], dispatch.Scheduler.finish
     monkeypatch.setattr(dispatch.Scheduler, "finish", lambda *a: batches.append(a) or finish(*a))
     assert rows(lab.run().trials) == expected

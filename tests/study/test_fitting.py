@@ -14,9 +14,9 @@ from hearsim.store.database import Database
 from hearsim.store.queries import list_runs
 from hearsim.study import history, planning
 from hearsim.study.experiment import Experiment, checked
-from hearsim.study.fit import evaluator as fit_evaluating
 from hearsim.study.fit.plan import FitPlan
 from hearsim.study.reporting import report
+from hearsim.study.run import lifecycle
 from tests.examples import small, write
 
 THRESHOLD = "observers.o.threshold"
@@ -109,7 +109,7 @@ def test_a_fit_from_the_command_line_to_its_deletion(spec, tmp_path, run, fit, c
 
 
 def test_a_stopped_fit_goes_on_and_simulates_nothing_twice(spec, fit, tmp_path, monkeypatch):
-    whole, simulate, made = fit(spec, db=tmp_path / "whole.duckdb"), fit_evaluating.simulate, []
+    whole, simulate, made = fit(spec, db=tmp_path / "whole.duckdb"), lifecycle.simulate, []
 
     def stop_in_the_second_round(*arguments):
         made.append(simulate(*arguments))
@@ -117,7 +117,7 @@ def test_a_stopped_fit_goes_on_and_simulates_nothing_twice(spec, fit, tmp_path, 
             raise KeyboardInterrupt
         return made[-1]
 
-    monkeypatch.setattr(fit_evaluating, "simulate", stop_in_the_second_round)
+    monkeypatch.setattr(lifecycle, "simulate", stop_in_the_second_round)
     with pytest.raises(KeyboardInterrupt):
         fit(spec)
     (page,) = report("tones__fit", tmp_path / "results.duckdb", tmp_path / "half.html")

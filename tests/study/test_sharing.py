@@ -84,7 +84,7 @@ def test_a_run_finishes_beside_a_notebook_and_is_merged_by_the_next_command(lab,
 def test_the_notebook_may_be_this_process_and_open_the_file_in_mid_run(lab, monkeypatch):
     expected = lab.undisturbed()
     monkeypatch.setattr(simulating, "SAVE_EVERY_S", 0)
-    monkeypatch.setattr("hearsim.engine.graph.TASK_S", 1e-9)
+    monkeypatch.setattr("hearsim.engine.scheduling.dispatch.SHORTEST_BATCH_S", 1e-9)
     lab.cue("hold-trial8")
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(lab.run)
@@ -151,7 +151,7 @@ def test_a_run_that_is_deleted_meanwhile_stops_and_leaves_nothing(lab, monkeypat
             history.delete(list_runs(Database(lab.db)).run[0], lab.db)
 
     monkeypatch.setattr(simulating, "SAVE_EVERY_S", 0)
-    monkeypatch.setattr("hearsim.engine.graph.TASK_S", 1e-9)
+    monkeypatch.setattr("hearsim.engine.scheduling.dispatch.SHORTEST_BATCH_S", 1e-9)
     monkeypatch.setattr("hearsim.engine.scheduling.dispatch.LONGEST_BATCH_S", 1e-9)
     monkeypatch.setattr(simulating._Saver, "add", add_and_delete)
     with pytest.raises(RunFailed, match="deleted from the database while it ran"):

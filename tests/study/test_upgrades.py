@@ -64,10 +64,9 @@ def test_only_what_computes_a_trial_is_in_its_key(keys, tmp_path):
     known, code = keys(), "\nEDITED = 1\n"
     for library in ("torch", "matplotlib", "pandas", "duckdb"):
         upgrade(library)
-    unrelated = [(name, code) for name in ("audiogram_xml.py", "table_cells.py", "svm.py")]
+    unrelated = [(name, code) for name in ("audiograms/xml.py", "tables/cells.py", "svm.py")]
     comments = ("bruce2018.py", '\n# A comment.\n"""Text."""\n')
-    # Training in dB SL may read thresholds from a file, so it alone depends on the readers.
-    assert changed(*unrelated, comments) == [False, False, False, True]
+    assert changed(*unrelated, comments) == [False] * 4
     assert changed(("posterior.py", code)) == [False, True, False, True]
     assert changed(("audio_files.py", code)) == [True] * 4
     upgrade("numpy")

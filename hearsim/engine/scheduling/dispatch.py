@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from queue import Empty, SimpleQueue
 
-from hearsim.engine import graph
 from hearsim.engine.executors.local import Executor, WorkerDied
+from hearsim.engine.graph import TASK_S
 from hearsim.engine.scheduling.batch import Batch, TaskResult
 from hearsim.engine.scheduling.scheduler import Job, Scheduler
 from hearsim.procedures.outcome import SeriesOutcome
@@ -14,7 +14,7 @@ LIMIT_S = 5.0
 """A batch returns what it has after this long, so that a crash never loses much work."""
 _BATCHES_A_SECOND = 25
 """The driver can easily send this many. With many workers, batches grow to stay within it."""
-LONGEST_BATCH_S = 25.0
+SHORTEST_BATCH_S, LONGEST_BATCH_S = TASK_S, 25.0
 _FEWEST_BATCHES_A_WORKER = 10
 
 
@@ -27,7 +27,7 @@ def dispatch(scheduler: Scheduler, executor: Executor) -> Iterator[list[SeriesOu
         workers = max(1, executor.count())
         share_s = scheduler.total_s / workers / _FEWEST_BATCHES_A_WORKER
         wanted_s = max(executor.batch_s, workers / _BATCHES_A_SECOND)
-        batch_s = max(graph.TASK_S, min(wanted_s, LONGEST_BATCH_S, share_s))
+        batch_s = max(SHORTEST_BATCH_S, min(wanted_s, LONGEST_BATCH_S, share_s))
         while queued < executor.depth * workers and (jobs := _gather(scheduler, batch_s)):
             batch = _batch(scheduler, jobs, max(LIMIT_S, 2 * batch_s))
             # Nothing is queued for a worker that has a long task, since it would wait there.

@@ -8,9 +8,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hearsim.base.errors import RunFailed
-from hearsim.engine import graph
 from hearsim.engine.cache.cache import KeepingCache
-from hearsim.engine.graph import SeriesGroup
+from hearsim.engine.graph import TASK_S, SeriesGroup
 from hearsim.engine.nodes.node import Node
 from hearsim.engine.scheduling.batch import Task, TaskResult
 from hearsim.engine.trials import Block, Failure
@@ -169,7 +168,7 @@ class Scheduler:
             return
         rest = range(min(min(trials) for trials in left.values() if trials), block.trials.stop)
         trial_s = result.seconds / max(1, *map(len, done.values()))
-        size = max(1, int(graph.TASK_S / max(trial_s, 1e-6)), math.ceil(len(rest) / _MOST_PIECES))
+        size = max(1, int(TASK_S / max(trial_s, 1e-6)), math.ceil(len(rest) / _MOST_PIECES))
         for trials in (rest[start : start + size] for start in range(0, len(rest), size)):
             members = [
                 member._replace(stored=set(trials) - left[member.key])
