@@ -137,7 +137,8 @@ class Component(Parameters):
         if "kind" not in data:
             raise ParameterError((), f"needs a `kind`: {', '.join(sorted(kinds))}")
         if not isinstance(kind := data["kind"], str) or kind not in kinds:
-            raise ParameterError("kind", f"unknown {cls.family} {kind!r}; {suggest(kind, kinds)}")
+            unknown = f"unknown {cls.family} {kind!r} (load a kind of your own with --plugin)"
+            raise ParameterError("kind", f"{unknown}; {suggest(kind, kinds)}")
         if unwritten := ", ".join(sorted(kinds[kind].__abstractmethods__)):
             raise ParameterError(
                 "kind", f"the class {kinds[kind].__name__} must define {unwritten}"

@@ -77,13 +77,22 @@ class MethodsContext:
     def cite(self, *works: Citation) -> str:
         """Return a citation such as "(Levitt, 1971; Kaernbach, 1991)", and record the
         references."""
-        self.references.update(work.entry for work in works)
+        self._record(*works)
         return "(" + "; ".join(f"{work.names}, {work.year}" for work in works) + ")"
 
     def cite_by_name(self, work: Citation) -> str:
         """Return a citation such as "Levitt (1971)", and record the reference."""
-        self.references.add(work.entry)
+        self._record(work)
         return f"{work.names} ({work.year})"
+
+    def _record(self, *works: object) -> None:
+        for work in works:
+            if not isinstance(work, Citation):
+                raise TypeError(
+                    f"a work is cited as hearsim.Citation(authors, year, title, source), not as "
+                    f"{work!r}"
+                )
+            self.references.add(work.entry)
 
     @property
     def variable_unit(self) -> str:

@@ -40,6 +40,17 @@ class Pathway:
     variants: dict[str, "Pathway"] = field(default_factory=dict, init=False, repr=False)
     """The forms that observers have given this pathway, by the key of the observer."""
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.central, Sequence) or isinstance(self.central, str):
+            raise ParameterError("central", "needs a list of stages, as in central=[MyStage()]")
+        for position, stage in enumerate(self.central):
+            if isinstance(stage, type):
+                reason = f"{stage.__name__} is a class; write {stage.__name__}() to make a stage"
+                raise ParameterError(("central", position), reason)
+            if not isinstance(stage, CentralStage):
+                reason = f"expected a CentralStage, not a {type(stage).__name__}"
+                raise ParameterError(("central", position), reason)
+
     def respond(self, sound: Sound, seed: Seed | int = 1) -> Neurogram:
         """The response to one sound. `seed` draws the noise of the ear and of the stages."""
         self.periphery.check_listener(self.listener)

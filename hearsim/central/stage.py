@@ -1,9 +1,11 @@
 """The base class of central stages."""
 
+import inspect
 from abc import abstractmethod
 from typing import ClassVar
 
 from hearsim.base.component import Component
+from hearsim.base.errors import InputError
 from hearsim.base.seeds import Seed
 from hearsim.periphery.neurogram import Neurogram, Quantity
 
@@ -22,6 +24,14 @@ class CentralStage(Component, family="central"):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.draws_noise = vars(cls).get("draws_noise", True)
+        if inspect.isfunction(tail := vars(cls).get("response_tail_ms")):
+            try:
+                inspect.signature(tail).bind("self")
+            except TypeError:
+                raise InputError(
+                    f"the stage {cls.__name__} must define `response_tail_ms(self)`, with no other "
+                    "argument; only an ear's method takes `bin_ms`"
+                ) from None
 
     @abstractmethod
     def process(self, response: Neurogram, seed: Seed) -> Neurogram:

@@ -30,6 +30,14 @@ def run_header(connection: Connection, run: str) -> dict[str, Any]:
     return {name: value for (name, *_), value in zip(connection.description, row, strict=True)}
 
 
+def table_checksum(connection: Connection, run: str, name: str) -> str:
+    """A checksum of one of the run's small tables. It is empty if the run has no such table."""
+    rows = connection.execute(
+        "SELECT md5(t::VARCHAR) FROM main.tables t WHERE run = ? AND name = ?", [run, name]
+    ).fetchall()
+    return "".join(checksum for (checksum,) in rows)
+
+
 def distinct_components(connection: Connection, run: str) -> list[tuple[str, str, str]]:
     """Each distinct listener, observer and JSON of resolved components among the run's cells."""
     return connection.execute(

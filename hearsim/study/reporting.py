@@ -10,7 +10,8 @@ from hearsim.base.drafts import replacing
 from hearsim.base.errors import InputError
 from hearsim.base.version import __version__
 from hearsim.store.database import Database
-from hearsim.store.excerpts import run_header
+from hearsim.store.excerpts import run_header, table_checksum
+from hearsim.study.run.stored_methods import METHODS
 
 if TYPE_CHECKING:
     from hearsim.engine.cache.cache import Cache
@@ -122,9 +123,10 @@ def _page(database: Database, run: str) -> tuple[bytes, "Gallery"]:
 
 def _stamp(database: Database, run: str) -> str:
     """Return a text that changes whenever the run finishes again, as after a retry of failed
-    cells."""
+    cells, and whenever its Methods are reworded."""
     with database.reading() as connection:
-        return f"{run} {run_header(connection, run)['finished_utc']} {__version__}"
+        finished = run_header(connection, run)["finished_utc"]
+        return f"{run} {finished} {__version__} {table_checksum(connection, run, METHODS)}"
 
 
 def _has_stamp(html: Path, stamp: str) -> bool:

@@ -192,3 +192,29 @@ def test_a_stage_from_a_notebook_works_in_a_pathway_and_is_refused_in_a_protocol
     np.testing.assert_array_equal(twice.counts, 2 * once.counts)
     with pytest.raises(InputError, match=r"central\.0\.kind: .* script or notebook"):
         load(small(central=[{"kind": "gain"}]))
+
+
+@pytest.mark.parametrize(
+    ("central", "message"),
+    [
+        (ForwardMasking(), "central: needs a list of stages"),
+        ([ForwardMasking], r"is a class; write ForwardMasking\(\)"),
+        (["forward_masking"], "expected a CentralStage, not a str"),
+    ],
+)
+def test_misgiven_stages_are_refused(central, message):
+    with pytest.raises(InputError, match=message):
+        Pathway(Waveform(), central=central)
+
+
+def test_misgiven_tail_method_is_refused():
+    with pytest.raises(InputError, match=r"Slow must define `response_tail_ms\(self\)`"):
+
+        class Slow(CentralStage):
+            def response_tail_ms(self, bin_ms):
+                return 100.0
+
+
+def test_misgiven_kind_points_to_plugins():
+    with pytest.raises(InputError, match=r"unknown central 'mine'.*--plugin"):
+        load(small(central=[{"kind": "mine"}]))

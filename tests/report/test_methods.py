@@ -5,8 +5,13 @@ from dataclasses import replace
 import pytest
 
 from hearsim.base.errors import InputError
+from hearsim.base.methods import MethodsContext
+from hearsim.central import ForwardMasking
 from hearsim.observers import Energy
+from hearsim.periphery import Gammatone
+from hearsim.protocol.protocol import load
 from hearsim.report.methods.assembly import methods
+from hearsim.report.methods.passages import passages
 from hearsim.store.database import Database
 from hearsim.study.run.report_data import gather
 from tests.examples import small
@@ -63,3 +68,27 @@ def test_a_mistake_in_the_wording_does_not_stop_a_run(run, monkeypatch):
     with pytest.warns(UserWarning, match="only list the settings: ZeroDivisionError"):
         results = run(small() | {"observers": {"one": {"kind": "energy"}}})
     assert "kind = “energy”" in results.methods.text
+
+
+def test_the_stated_silence_includes_the_tail_of_stages(monkeypatch):
+    monkeypatch.setattr(ForwardMasking, "response_tail_ms", lambda self: 200.0)
+    listeners = {"with": {"central": [{"kind": "forward_masking"}]}, "without": {}}
+    protocol = load(small(periphery={"kind": "gammatone"}, listeners=listeners))
+    text = " ".join(each.text for each in passages(protocol, []))
+    ear_ms = int(Gammatone().response_tail_ms(1.0))
+    assert f"at least {ear_ms + 200} ms of silence" in text
+    assert f"at least {ear_ms} ms of silence" in text
+    assert "“without”, the response of the periphery went straight to the observer" in text
+
+
+def test_a_rerun_rewrites_the_report_only_if_the_wording_changed(run, monkeypatch):
+    protocol = small(observers={"one": {"kind": "energy"}})
+    written_ns = run(protocol, report=True).report.stat().st_mtime_ns
+    assert run(protocol, report=True).report.stat().st_mtime_ns == written_ns
+    monkeypatch.setattr(Energy, "methods_text", lambda self, context: "a reworded detector")
+    assert "a reworded detector" in run(protocol, report=True).report.read_text(encoding="utf-8")
+
+
+def test_citing_a_string_says_what_to_write():
+    with pytest.raises(TypeError, match=r"Citation\(authors, .*'Dau 1997'"):
+        MethodsContext(48_000).cite("Dau 1997")

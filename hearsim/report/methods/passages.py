@@ -209,7 +209,8 @@ class _Writer:
         def text(case: _Case) -> str:
             assert case.periphery
             ear = self._describe(case.periphery, bin_ms=case.bin_ms)
-            tail_ms = math.floor(case.periphery.response_tail_ms(case.bin_ms))
+            stages_ms = sum(stage.response_tail_ms() for stage in case.central)
+            tail_ms = math.floor(case.periphery.response_tail_ms(case.bin_ms) + stages_ms)
             return sentences(
                 f"The auditory periphery was {ear}",
                 f"Each sound was followed by at least {amount(tail_ms, 'ms')} of silence, so that "
@@ -221,7 +222,8 @@ class _Writer:
 
     def _central(self) -> str:
         def text(case: _Case) -> str:
-            return "Before the observer, " + stages_text(case.central, self._describe)
+            stages = stages_text(case.central, self._describe)
+            return stages[0].upper() + stages[1:]
 
         cases = [case for case in self._cases if case.periphery]
         return self._merged(cases, text) if any(case.central for case in cases) else ""

@@ -42,7 +42,7 @@ def telling_values(values: Sequence[float]) -> list[float]:
 def stages_text(stages: Sequence[CentralStage], describe: Callable[[CentralStage], str]) -> str:
     """Sentences on the central stages of a pathway. The first has no capital letter."""
     if not stages:
-        return "the response of the periphery passed through no central stage"
+        return "the response of the periphery went straight to the observer"
     first, *others = map(describe, stages)
     later = (
         f"It then passed through a stage {letter(at)}, which was {text}"
