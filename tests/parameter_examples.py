@@ -199,7 +199,8 @@ OBSERVERS = {
     "energy": [({}, WINDOW | {"exponent": 1})],
     "neurometric": [({}, WINDOW | {"smoothing_ms": 5, "counts_offset": True})],
     "template": [({"pairs": 2}, LEARNING | {"modulation_q": 2})],
-    "rate_place": [({"pairs": 2}, LEARNING | {"standardised": True})],
+    # Its counts depend on the bins only where the window ends inside one.
+    "rate_place": [({"pairs": 2, "window_ms": [10.4, 30.4]}, LEARNING | {"standardised": True})],
     "all_information": [({"pairs": 2}, LEARNING | {"standardised": True})],
     "general": [
         ({"pairs": 8}, {"window_ms": [10, 30], "learn_at": 55, "pairs": 9, "weights": "own.npz"})
@@ -239,12 +240,16 @@ def task(changes):
     return [(TASK, changes), (TASK | DIRECTION[0], DIRECTION[1])]
 
 
-DETECTION = {"catch_share": 0.2, "criterion": 0, "false_alarm_rate": 0.6, "practice_trials": 10}
+DETECTION = [
+    *task({"catch_share": 0.2, "criterion": 0, "false_alarm_rate": 0.6}),
+    # A small change of the criterion shows only among many trials.
+    (TASK | {"track": CONSTANT | {"trials": 100}}, {"practice_trials": 10}),
+]
 PROCEDURES = {
     "nafc": task({"intervals": 3}),
     "odd_one_out": task({"intervals": 4}),
-    "yes_no": task(DETECTION),
-    "same_different": task(DETECTION),
+    "yes_no": DETECTION,
+    "same_different": DETECTION,
     "classification": [
         (
             CLASSIFICATION,

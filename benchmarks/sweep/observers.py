@@ -1,4 +1,4 @@
-"""Observers, from responses that are ready to evidence, with their learning or training."""
+"""Central stages and observers on responses that are ready, with any learning or training."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -19,8 +19,9 @@ from benchmarks.sweep.case import (
     timing,
     write_corpus,
 )
-from hearsim import Sound
+from hearsim import Pathway, Sound
 from hearsim.base.seeds import Seed
+from hearsim.central import ForwardMasking
 from hearsim.observers.general.observer import LONGEST_MS
 from hearsim.observers.observer import Observer
 from hearsim.observers.trained import Examples
@@ -59,7 +60,7 @@ def _listening_case(kind: str, given: Recording, folder: Path) -> Case:
     observer, ear = Observer.model_validate(settings), Periphery.model_validate(layout)
     sound = read(path := given.write(folder))
     louder = Sound(sound.pascals * 10 ** (_GAIN_DB / 20), sound.rate_hz)
-    respond = partial(ear.neurogram, bin_ms=observer.bin_ms)
+    respond = observer.at_end_of(Pathway(ear)).respond
     pairs = [
         (respond(louder, seed=2 * n), respond(sound, seed=2 * n + 1))
         for n in range(observer.practice_pairs or 1)
@@ -68,8 +69,21 @@ def _listening_case(kind: str, given: Recording, folder: Path) -> Case:
     return Case(
         lambda: observer.evidence(pairs[0], observer.learn(pairs.__getitem__), Seed("1")),
         f"`bruce2018` making its {responses} responses",
-        timing(partial(respond, sound), responses),
+        timing(partial(ear.neurogram, sound, bin_ms=observer.bin_ms), responses),
         run_command(discriminating(path, layout, settings, _GAIN_DB), folder),
+    )
+
+
+def _stage_case(given: Recording, folder: Path) -> Case:
+    layout = {"kind": "bruce2018", "channels": given.channels, "fibres": 16 * given.channels}
+    stage, path = ForwardMasking(), given.write(folder)
+    respond = partial(Periphery.model_validate(layout).neurogram, read(path))
+    protocol = discriminating(path, layout, {"kind": "energy"}, _GAIN_DB)
+    return Case(
+        partial(stage.process, respond(), Seed("1")),
+        "`bruce2018` making the response",
+        timing(respond, 1),
+        run_command(protocol | {"central": [{"kind": stage.kind}]}, folder),
     )
 
 
@@ -128,6 +142,8 @@ def _trained_case(kind: str, files: int, seconds: float, folder: Path) -> Case:
 
 
 def rows() -> Iterator[Row]:
+    for given in _HEARD:
+        yield Row("central", "forward_masking", str(given), partial(_stage_case, given))
     for kind in _LISTENING:
         for given in _HEARD:
             yield Row("observer", kind, str(given), partial(_listening_case, kind, given))

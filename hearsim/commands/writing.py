@@ -33,7 +33,7 @@ def describe(kind: str | None, markdown: bool, plugin: tuple[str, ...]) -> None:
 
     KIND is a name from that list, such as tone or bruce2018.
     """
-    from hearsim.protocol.reading import plugins
+    from hearsim.base import plugins
     from hearsim.study import reference
 
     plugins.Plugins.load(plugin)
@@ -49,7 +49,7 @@ def schema(plugin: tuple[str, ...]) -> None:
     """Print the JSON schema of protocols, for use in an editor."""
     import json
 
-    from hearsim.protocol.reading import plugins
+    from hearsim.base import plugins
     from hearsim.study.json_schema import json_schema
 
     plugins.Plugins.load(plugin)

@@ -115,3 +115,9 @@ def test_trials_know_the_kind_of_their_evidence():
     task = Nafc(**DETECTION, track=Constant(values=[50], trials=1))
     model = VirtualListener(task, TONE, Pathway(Gammatone(cfs_hz=[1000])), Softmax(pairs=1))
     assert Trials.of(model.run()).record.gives == "probabilities"
+
+
+def test_a_virtual_listener_needs_a_channel_near_the_cue():
+    task = Nafc(**DETECTION, track=Staircase(start=60, steps=[4]))
+    with pytest.raises(InputError, match="what tells target from reference"):
+        VirtualListener(task, TONE, Pathway(Gammatone(low_hz=4000)), Energy()).run()

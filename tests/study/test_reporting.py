@@ -132,7 +132,7 @@ def test_measures_alone_are_reported_and_printed_with_unreached_losses(run):
     }
     results = run(spec, report=True)
     assert list(figure_texts(results.report)) == ["stimuli", "stimuli-2", "measure-likeness"]
-    assert "audiogram 20 dB HL at 250 Hz and 90 dB HL at 4000 Hz" in words(results.report)
+    assert "levels of 20 dB HL at 250 Hz and 90 dB HL at 4000 Hz" in words(results.report)
     assert run_summary(results).startswith("likeness:\nlistener")
     assert "does not reach" not in run_summary(results) + words(results.report)
 

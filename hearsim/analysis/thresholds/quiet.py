@@ -20,6 +20,7 @@ from hearsim.procedures.tracks.constant import Constant
 from hearsim.stimuli.source import Source, absolute_level
 
 _BISECTIONS, _BISECTION_TRIALS, _BISECTION_ERRORS = 4, 16, 2
+_SEARCHES = 2
 _PRACTICE_ABOVE_DB = 10.0
 # These reach well above the level that bisection found, since that may have passed by luck.
 _FIT_OFFSETS_DB = (12.0, 6.0, 3.0, 0.0, -3.0, -6.0, -9.0, -12.0, -15.0, -18.0, -24.0, -30.0)
@@ -60,7 +61,20 @@ def threshold_db_spl(silent: Setup, store: ResponseStore | None = None) -> float
     Bisection finds a level that is clearly heard, and a psychometric fit to trials around that
     level gives the threshold. It is NaN if there is none.
     """
-    unheard_db_spl, heard_db_spl = SEARCHED_DB_SPL
+    lowest_db_spl, highest_db_spl = SEARCHED_DB_SPL
+    for _ in range(_SEARCHES):
+        heard_db_spl = _bisected(silent, store, lowest_db_spl, highest_db_spl)
+        test = _Test(silent, heard_db_spl + _PRACTICE_ABOVE_DB, store)
+        found_db_spl = _fitted(test, heard_db_spl)
+        if not math.isnan(found_db_spl) or heard_db_spl == highest_db_spl:
+            break
+        lowest_db_spl = heard_db_spl  # A level far below threshold may have passed by luck.
+    return found_db_spl
+
+
+def _bisected(
+    silent: Setup, store: ResponseStore | None, unheard_db_spl: float, heard_db_spl: float
+) -> float:
     for _ in range(_BISECTIONS):
         level_db_spl = (unheard_db_spl + heard_db_spl) / 2
         test = _Test(silent, level_db_spl + _PRACTICE_ABOVE_DB, store)
@@ -68,7 +82,7 @@ def threshold_db_spl(silent: Setup, store: ResponseStore | None = None) -> float
             heard_db_spl = level_db_spl
         else:
             unheard_db_spl = level_db_spl
-    return _fitted(_Test(silent, heard_db_spl + _PRACTICE_ABOVE_DB, store), heard_db_spl)
+    return heard_db_spl
 
 
 class _Test:

@@ -10,6 +10,7 @@ from hearsim.base.seeds import Seed
 from hearsim.central.pathway import Pathway, check_input
 from hearsim.observers.observer import KeyedMemory, ListeningObserver, Memory, Observer
 from hearsim.observers.trained import TrainedObserver
+from hearsim.procedures.models.coverage import FREQUENCY_KEYS, check_cue
 from hearsim.procedures.models.group import ModelGroup, learn_criterion, practise, run_sessions
 from hearsim.procedures.models.setup import Setup
 from hearsim.procedures.outcome import Answer
@@ -61,6 +62,13 @@ class VirtualListener:
     def _model_at(self, value: float | None) -> ModelGroup:
         if value not in self._models:
             setup, procedure = self._setup(value), self._procedure
+            if not self._models or value in procedure.track.known_values():
+                check_cue(
+                    setup,
+                    procedure,
+                    moves_frequency=procedure.variable in FREQUENCY_KEYS,
+                    moves_reference=procedure.variable not in procedure.reference,
+                )
             memory, criterion = self._given or self._practised(value), None
             if procedure.learns_criterion(self._observer):
                 alone = setup.without_target()

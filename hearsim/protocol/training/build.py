@@ -11,6 +11,7 @@ from hearsim.central.pathway import Pathway
 from hearsim.observers.observer import Observer
 from hearsim.observers.trained import TrainedObserver
 from hearsim.periphery import Listener, Periphery
+from hearsim.procedures.models.coverage import check_training
 from hearsim.procedures.models.setup import Setup
 from hearsim.procedures.procedure import Procedure
 from hearsim.procedures.tracks.staircase_range import staircase_values
@@ -19,7 +20,6 @@ from hearsim.protocol.cells.conditions import read_levels
 from hearsim.protocol.cells.names import Use, substitute, unescaped, uses
 from hearsim.protocol.cells.sensation import sensation_parts, with_filed_thresholds
 from hearsim.protocol.cells.templates import PathwayTemplate
-from hearsim.protocol.checks.coverage import check_training
 from hearsim.protocol.reading.errors import collecting
 from hearsim.protocol.training.plan import TrainingPlan, TrainingSet
 from hearsim.protocol.training.section import (
