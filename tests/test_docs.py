@@ -34,6 +34,7 @@ def blocks(page):
 
 
 def follow(page):
+    sys.path.insert(0, "")  # as in a Python that the reader starts in this folder
     variables = {"__name__": "__main__"}
     for info, code, lines_before in blocks(page):
         placed = "\n" * lines_before + code  # so that an error names the page's own line
