@@ -10,7 +10,7 @@ from hearsim.periphery.nerve.cochlea_package import Cochlea
 from hearsim.periphery.nerve.zilany2014 import Zilany2014
 from hearsim.periphery.neurogram import Axis, Neurogram, Quantity
 from hearsim.periphery.periphery import Cost, Periphery, Request
-from hearsim.periphery.resolution import FrequencyResolution
+from hearsim.periphery.resolution import FrequencyResolution, SpreadOfExcitation
 from hearsim.periphery.waveform import Waveform
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "Periphery",
     "Quantity",
     "Request",
+    "SpreadOfExcitation",
     "Waveform",
     "Zilany2014",
 ]
