@@ -12,6 +12,7 @@ from hearsim import InputError
 from hearsim.periphery import Bruce2018
 from hearsim.periphery.coverage import check_coverage
 from hearsim.protocol.protocol import load
+from hearsim.protocol.reading.extends import read_protocol
 from hearsim.stimuli import Tone
 from hearsim.stimuli.cue import Band, cue_of
 
@@ -195,9 +196,9 @@ def test_the_limit_lies_where_the_ear_has_lost_about_3_db(frequency_hz):
 
 @pytest.mark.parametrize("path", SPECS, ids=lambda path: path.stem)
 def test_no_bundled_protocol_needs_its_tone_to_fall_on_a_channel(path):
-    if "implant" in (text := path.read_text()):
+    if "implant" in path.read_text():
         pytest.importorskip("phast")
-    for preset in (None, *yaml.safe_load(text)["presets"]):
+    for preset in (None, *read_protocol(path).data["presets"]):
         for design in {cell.design for cell in load(path, preset).cells}:
             setup = design.at(design.first_value)
             ear, cue = (
