@@ -10,7 +10,8 @@ QUICK_TESTS := tests/study/test_libraries.py tests/stimuli/test_audio_files.py \
 demo: .venv/.user
 	$(BIN)/hearsim run specs/gap-detection.yaml
 
-test: lint site browser oldest
+test:
+	$(MAKE) --jobs 2 oldest lint site browser
 	$(BIN)/pytest --numprocesses 2
 
 # Quick tests with each dependency at its lower bound. The extra `nn` is left out, because on Linux

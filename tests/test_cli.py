@@ -110,7 +110,10 @@ def test_the_version_is_printed(say):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_command_says_how_to_resume(say, monkeypatch, stop):
+def test_an_interrupted_command_says_how_to_resume(say, monkeypatch, request, stop):
+    # A shell makes its background jobs ignore SIGINT.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     monkeypatch.setattr("hearsim.study.bundled.bundled", lambda: signal.raise_signal(stop))
     assert re.fullmatch("hearsim: interrupted.* the same command .*\n", say("new", status=1))
 

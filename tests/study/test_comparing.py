@@ -62,7 +62,7 @@ def test_the_models_own_trials_as_a_persons_agree_with_it(run, source):
         ({"human": "moore1990"}, "units differ"),
         ({"human": "people.csv", "source": "accuracy"}, "no proportions correct"),
         ({"human": "trials.csv"}, "needs a `task`"),
-        ({"human": {"file": "trials.csv", "task": "3afc"}, "source": "accuracy"}, "guessing"),
+        ({"human": {"file": "trials.csv", "task": "3afc"}, "source": "accuracy"}, "chance level"),
         ({"human": "trials.csv", "source": "accuracy", "scale_to_human": "nh"}, "listener=nh"),
     ],
 )
